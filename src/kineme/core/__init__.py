@@ -1,0 +1,1 @@
+"""Records, errors and conventions that every stage shares."""

@@ -1,0 +1,97 @@
+"""What each recorded column means, and which columns belong together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+from kineme.core.archive import stored
+
+
+@stored("role")
+class Role(StrEnum):
+    """The physical quantity in a channel."""
+
+    JOINT = "joint"
+    POSITION = "position"
+    ORIENTATION = "orientation"
+    GRIPPER = "gripper"
+    VELOCITY = "velocity"
+    EFFORT = "effort"
+    WRENCH = "wrench"
+    STIFFNESS = "stiffness"
+    EMG = "emg"
+    OBJECT_POSITION = "object_position"
+    OBJECT_ORIENTATION = "object_orientation"
+    OTHER = "other"
+
+
+AXES = {
+    "vector": ("x", "y", "z"),
+    "quaternion": ("qw", "qx", "qy", "qz"),
+    "euler": ("roll", "pitch", "yaw"),
+    "rotation_vector": ("rx", "ry", "rz"),
+    "force": ("fx", "fy", "fz"),
+    "torque": ("tx", "ty", "tz"),
+}
+"""The axes of each form of vector, in the order that kineme uses inside."""
+
+_PLACE = {axis: (form, rank) for form, axes in AXES.items() for rank, axis in enumerate(axes)}
+
+
+@stored("channel")
+@dataclass(frozen=True)
+class Channel:
+    """One recorded column.
+
+    Attributes:
+        name: The column's name in the recording.
+        role: The quantity that it holds.
+        command: Whether it was sent to the robot, and not measured.
+        part: The arm, marker or object that it describes; empty if there is only one.
+        axis: Its place in a vector, from `AXES`; empty for joints and other scalars.
+    """
+
+    name: str
+    role: Role = Role.OTHER
+    command: bool = False
+    part: str = ""
+    axis: str = ""
+
+
+@stored("group")
+@dataclass(frozen=True)
+class Group:
+    """Channels that form one vector, such as an arm's joints or a hand's quaternion.
+
+    Attributes:
+        role: The role of every member.
+        command: Whether the members are commands.
+        part: The arm, marker or object that the members describe.
+        form: A key of `AXES`, or empty for a set of scalars.
+        columns: The members' columns, in the order of `AXES`, or else as recorded.
+    """
+
+    role: Role
+    command: bool
+    part: str
+    form: str
+    columns: tuple[int, ...]
+
+
+def groups(channels: Sequence[Channel]) -> tuple[Group, ...]:
+    """Gather channels into vectors. Every channel is in exactly one group."""
+    return _groups(tuple(channels))
+
+
+@lru_cache(maxsize=64)
+def _groups(channels: tuple[Channel, ...]) -> tuple[Group, ...]:
+    members: dict[tuple[Role, bool, str, str], list[tuple[int, int]]] = {}
+    for column, channel in enumerate(channels):
+        form, rank = _PLACE.get(channel.axis, ("", 0))
+        key = channel.role, channel.command, channel.part, form
+        members.setdefault(key, []).append((rank, column))
+    return tuple(
+        Group(*key, columns=tuple(column for _, column in sorted(ranked)))
+        for key, ranked in members.items()
+    )
