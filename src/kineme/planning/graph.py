@@ -1,0 +1,112 @@
+"""Which skill follows which, and the likeliest way from one skill to another."""
+
+import heapq
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from kineme.core.archive import stored
+from kineme.core.arrays import Ints
+from kineme.core.errors import KinemeError, UnknownNameError
+from kineme.core.records import Labelling
+
+_MOST_COMPARED = 30
+_CLEAR_FAVOURITE = 0.25
+
+
+@stored("skill_graph")
+@dataclass(frozen=True, eq=False)
+class SkillGraph:
+    """The order in which skills were demonstrated.
+
+    Attributes:
+        names: The K skills, in the order of the rows and columns.
+        counts: (K, K) how often the column's skill followed the row's.
+        first: (K,) how many demonstrations began with each skill.
+        last: (K,) how many ended with it.
+        usual: The most usual sequence, which is always one that was demonstrated.
+    """
+
+    names: tuple[str, ...]
+    counts: Ints
+    first: Ints
+    last: Ints
+    usual: tuple[str, ...]
+
+    def index(self, skill: str) -> int:
+        """Return a skill's row, or list the valid names."""
+        if skill not in self.names:
+            raise UnknownNameError("skill", skill, self.names)
+        return self.names.index(skill)
+
+    def demonstrated(self, before: str, after: str) -> bool:
+        """Tell whether one skill ever came straight after another."""
+        return bool(self.counts[self.index(before), self.index(after)])
+
+    def route(self, start: str, goal: str) -> tuple[str, ...]:
+        """Return the skills after `start`, up to `goal`, whose transitions are likeliest."""
+        target = self.index(goal)
+        visits = self.counts.sum(axis=1) + self.last
+        frontier: list[tuple[float, int, tuple[str, ...]]] = [(0.0, self.index(start), ())]
+        expanded = set()
+        while frontier:
+            surprise, row, route = heapq.heappop(frontier)
+            if row == target and route:
+                return route
+            if row not in expanded:
+                expanded.add(row)
+                for column in np.flatnonzero(self.counts[row]):
+                    step = np.log(visits[row] / self.counts[row, column])
+                    heapq.heappush(
+                        frontier, (surprise + step, column, (*route, self.names[column]))
+                    )
+        raise KinemeError(
+            f"No demonstrated transitions lead from {start!r} to {goal!r}. "
+            "Give the sequence of skills yourself."
+        )
+
+
+def skills_of(labelling: Labelling) -> tuple[str, ...]:
+    """Return a demonstration's skills in order."""
+    return tuple(segment.skill for segment in labelling.segments)
+
+
+def learn_graph(
+    names: Sequence[str], labellings: Iterable[Labelling], at_hand: Collection[str]
+) -> SkillGraph:
+    """Count transitions. The usual sequence is that of one of the demonstrations `at_hand`."""
+    rows = {name: row for row, name in enumerate(names)}
+    sequences: Counter[tuple[str, ...]] = Counter()
+    candidates = set()
+    for labelling in labellings:
+        sequence = skills_of(labelling)
+        sequences[sequence] += 1
+        if labelling.demo in at_hand:
+            candidates.add(sequence)
+
+    # One more row and column stand for the outside of a demonstration.
+    counts = np.zeros((len(names) + 1, len(names) + 1), dtype=np.int64)
+    for sequence, count in sequences.items():
+        path = [-1, *(rows[skill] for skill in sequence), -1]
+        np.add.at(counts, (path[:-1], path[1:]), count)
+    usual = _most_usual(sequences, candidates)
+    return SkillGraph(tuple(names), counts[:-1, :-1], counts[-1, :-1], counts[:-1, -1], usual)
+
+
+def _most_usual(
+    sequences: Counter[tuple[str, ...]], candidates: Collection[tuple[str, ...]]
+) -> tuple[str, ...]:
+    """Return a clear favourite, or else the sequence that is most like all the others."""
+    ranked = [sequence for sequence, _ in sequences.most_common() if sequence in candidates]
+    most = sequences[ranked[0]]
+    if most >= _CLEAR_FAVOURITE * sequences.total():
+        ranked = [sequence for sequence in ranked if sequences[sequence] == most]
+    others = sequences.most_common(_MOST_COMPARED)
+
+    def likeness(sequence: tuple[str, ...]) -> float:
+        return sum(count * SequenceMatcher(None, sequence, b).ratio() for b, count in others)
+
+    return max(ranked[:_MOST_COMPARED], key=likeness)
