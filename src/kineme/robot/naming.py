@@ -1,0 +1,70 @@
+"""Which recorded channel is which joint of a robot."""
+
+import re
+from collections.abc import Sequence
+
+from kineme.core.channels import Channel, Role
+from kineme.core.errors import KinemeError
+
+_QUANTITY = re.compile(r"[./](pos|position|positions)$")
+
+
+def arm_columns(channels: Sequence[Channel]) -> list[int]:
+    """Return the columns of the measured joints, or of the commanded ones if none is measured."""
+    joints = [i for i, channel in enumerate(channels) if channel.role is Role.JOINT]
+    return [i for i in joints if not channels[i].command] or joints
+
+
+def bare_name(channel: str) -> str:
+    """Strip a channel's name of its topic or feature, and of a suffix such as ".pos"."""
+    return re.split(r"[./]", _QUANTITY.sub("", channel))[-1]
+
+
+def named_columns(channels: Sequence[Channel], joints: Sequence[str]) -> dict[str, int]:
+    """Pair joint names with the joint channels, in order. An empty name leaves a channel out."""
+    columns = arm_columns(channels)
+    named = [joint for joint in joints if joint]
+    if len(joints) != len(columns) or len(set(named)) < len(named) or not named:
+        raise KinemeError(
+            f"With --joints, name a different joint for each of the {len(columns)} joint channels, "
+            f"in this order: {', '.join(channels[i].name for i in columns)}. "
+            "An empty name leaves a channel out."
+        )
+    return {joint: column for joint, column in zip(joints, columns, strict=True) if joint}
+
+
+def matched_columns(
+    channels: Sequence[Channel], joints: Sequence[str], arm: Sequence[str]
+) -> dict[str, int]:
+    """Find the column of each of a URDF's joints that was recorded.
+
+    A channel is the joint whose name it holds. Failing that, channels numbered 1 to n are the
+    joints of `arm` if those are numbered 1 to n too. Order alone is never trusted: drivers list
+    joints alphabetically as often as from base to tip.
+    """
+    names = [channels[i].name for i in arm_columns(channels)]
+    if not names:
+        return {}
+    found = [_joint_in(name, joints) for name in names]
+    numbers = [_number(name) for name in names]
+    counted = list(range(1, len(arm) + 1))
+    if not any(found) and sorted(numbers) == counted == [_number(joint) for joint in arm]:
+        found = [arm[number - 1] for number in numbers]
+    if not any(found):
+        raise KinemeError(
+            f"The joint channels ({', '.join(names)}) are not named as in the URDF. Name the joint "
+            f"of each, in the channels' order, such as --joints {','.join(arm or joints)}"
+        )
+    return named_columns(channels, found)
+
+
+def _joint_in(channel: str, joints: Sequence[str]) -> str:
+    """Return the longest joint name that stands as whole words in a channel's name, or ""."""
+    stems = {joint: re.escape(joint.removesuffix("_joint")) for joint in joints}
+    held = [j for j, stem in stems.items() if re.search(rf"(?<![^\W_]){stem}(?![^\W_])", channel)]
+    return max(held, key=len, default="")
+
+
+def _number(name: str) -> int:
+    """Return the last number in a name, or -1."""
+    return int(["-1", *re.findall(r"\d+", name)][-1])

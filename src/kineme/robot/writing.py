@@ -1,0 +1,103 @@
+"""Write a plan as CSV, or as JointTrajectory messages in YAML or a ROS 2 bag."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from kineme.core.errors import UnknownNameError
+from kineme.core.files import atomic_file
+from kineme.core.records import Trajectory
+from kineme.robot.messages import JointTrajectory, messages
+
+_STORAGE = {".mcap": "MCAP", ".db3": "SQLITE3"}
+_SUFFIXES = (".csv", ".yaml", ".yml", *_STORAGE)
+_MESSAGE = "trajectory_msgs/msg/JointTrajectory"
+
+
+def export(
+    plan: Trajectory, path: str | Path, *, units: str | None = None, joints: Sequence[str] = ()
+) -> list[Path]:
+    """Write a plan atomically, in the format that the suffix names, and return the files written.
+
+    Args:
+        plan: From a library, or from `Robot.adapt`.
+        path: A .csv table; a .yaml message, with any gripper beside it in NAME.gripper.yaml; or
+            a ROS 2 bag in one .mcap or .db3 file.
+        units: The recorded units, such as "rad". A message needs them, unless the plan was
+            adapted to a robot.
+        joints: The controller's names for the joint channels of a plan that was not adapted.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise UnknownNameError("trajectory format", suffix, _SUFFIXES)
+    if suffix == ".csv":
+        _write_csv(plan, path)
+    elif suffix in _STORAGE:
+        _write_bag(messages(plan, units, joints), path, _STORAGE[suffix])
+    else:
+        return _write_yaml(messages(plan, units, joints), path)
+    return [path]
+
+
+def _write_csv(plan: Trajectory, path: Path) -> None:
+    from kineme.formats import write_table
+
+    names = [channel.name for channel in plan.channels]
+    names = names or [f"x{column}" for column in range(plan.positions.shape[1])]
+    write_table(path, ["time", *names], [plan.times, *plan.positions.T])
+
+
+def _write_yaml(parts: dict[str, JointTrajectory], path: Path) -> list[Path]:
+    import yaml
+
+    paths = [path if part == "arm" else path.with_suffix(f".{part}{path.suffix}") for part in parts]
+    # No file is replaced until all are drafted, so an arm never meets an older plan's gripper.
+    with ExitStack() as drafts:
+        for target, message in zip(paths, parts.values(), strict=True):
+            content = {
+                "header": {"stamp": {"sec": 0, "nanosec": 0}, "frame_id": ""},
+                "joint_names": list(message.names),
+                "points": [
+                    {
+                        "positions": positions.tolist(),
+                        "velocities": velocities.tolist(),
+                        "accelerations": accelerations.tolist(),
+                        "time_from_start": {"sec": sec, "nanosec": nanosec},
+                    }
+                    for positions, velocities, accelerations, sec, nanosec in message.points()
+                ],
+            }
+            text = yaml.dump(
+                content, Dumper=yaml.CSafeDumper, default_flow_style=None, sort_keys=False
+            )
+            drafts.enter_context(atomic_file(target)).write_text(text, encoding="utf-8")
+    return paths
+
+
+def _write_bag(parts: dict[str, JointTrajectory], path: Path, storage: str) -> None:
+    from rosbags.rosbag2 import StoragePlugin, Writer
+    from rosbags.typesys import Stores, get_typestore
+
+    store = get_typestore(Stores.ROS2_JAZZY)
+    types: dict[str, Any] = store.types
+    point, duration = types[f"{_MESSAGE}Point"], types["builtin_interfaces/msg/Duration"]
+    header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](0, 0), "")
+    with atomic_file(path) as draft, TemporaryDirectory() as scratch:
+        # rosbags writes a folder, whose one storage file is a whole bag by itself.
+        folder = Path(scratch, path.stem)
+        with Writer(folder, version=8, storage_plugin=StoragePlugin[storage]) as bag:
+            for part, message in parts.items():
+                points = [
+                    point(*motion, effort=np.empty(0), time_from_start=duration(sec, nanosec))
+                    for *motion, sec, nanosec in message.points()
+                ]
+                content = types[_MESSAGE](header, list(message.names), points)
+                topic = bag.add_connection(f"/kineme/{part}", _MESSAGE, typestore=store)
+                bag.write(topic, 0, store.serialize_cdr(content, _MESSAGE))
+        shutil.copyfile(next(folder.glob(f"*{path.suffix.lower()}")), draft)
