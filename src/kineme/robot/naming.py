@@ -50,10 +50,11 @@ def matched_columns(
     counted = list(range(1, len(arm) + 1))
     if not any(found) and sorted(numbers) == counted == [_number(joint) for joint in arm]:
         found = [arm[number - 1] for number in numbers]
-    if not any(found):
+    if not all(found):
         raise KinemeError(
-            f"The joint channels ({', '.join(names)}) are not named as in the URDF. Name the joint "
-            f"of each, in the channels' order, such as --joints {','.join(arm or joints)}"
+            f"No joint of the URDF is named like the channel {names[found.index('')]}. With "
+            f"--joints, name the joint of each of {', '.join(names)}, in that order; an empty name "
+            f"leaves a channel out. The URDF has {','.join(joints)}."
         )
     return named_columns(channels, found)
 

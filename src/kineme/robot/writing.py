@@ -12,7 +12,7 @@ import numpy as np
 from kineme.core.errors import UnknownNameError
 from kineme.core.files import atomic_file
 from kineme.core.records import Trajectory
-from kineme.robot.messages import JointTrajectory, messages
+from kineme.robot.controller import JointTrajectory, messages
 
 _STORAGE = {".mcap": "MCAP", ".db3": "SQLITE3"}
 _SUFFIXES = (".csv", ".yaml", ".yml", *_STORAGE)

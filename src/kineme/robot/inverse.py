@@ -1,0 +1,161 @@
+"""Inverse kinematics along a path of the tool, by Pink's differential solver."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from kineme.core.arrays import Floats
+from kineme.core.errors import KinemeError, require
+from kineme.robot.chain import Chain
+from kineme.robot.joints import bounds
+from kineme.robot.tool import gaps
+
+_INTERVAL = 0.02
+"""Seconds between solutions, where the joints move little enough for a spline to join them."""
+_LARGEST_MOVE = 0.05
+"""Radians or metres of one joint between solutions, above which the interval is halved."""
+_SHORTEST_INTERVAL = 1e-5
+_SETTLED = 1e-4
+"""A Newton step this small leaves an error of about its square."""
+_MOST_STEPS = 40
+_DISTANCE, _ANGLE = 1e-3, 1e-2
+"""Metres and radians by which the tool may miss."""
+_SEEDS = 12
+
+
+class UnreachableError(KinemeError):
+    """A pose that the arm cannot take, at the planned time `time`."""
+
+    def __init__(self, time: float, reason: str) -> None:
+        super().__init__(reason)
+        self.time = time
+
+
+class Solver:
+    """Joint positions for poses of a chain's tip: (7,) rows x, y, z, qw, qx, qy, qz, or (3,)."""
+
+    def __init__(self, chain: Chain, oriented: bool) -> None:
+        self._pin, self._pink = require("pinocchio", "robot"), require("pink", "robot")
+        self._chain, self._model = chain, chain.model.copy()
+        self._lower, self._upper = bounds(chain.joints)
+        bounded = np.isfinite(self._lower) & np.isfinite(self._upper)
+        slots = np.array(self._model.idx_qs[1:])[bounded]
+        self._model.lowerPositionLimit[slots] = self._lower[bounded]
+        self._model.upperPositionLimit[slots] = self._upper[bounded]
+        # Pink finds a frame by its name alone, which a joint may share with the link.
+        self._model.frames[chain.frame(chain.tip)].name = frame = f"{chain.tip} link"
+        self._base = self._model.frames[chain.frame(chain.base)].placement
+        self._zero = self._pin.neutral(self._model)
+        self._state = self._pink.Configuration(self._model, self._model.createData(), self._zero)
+        self._limits = [self._pink.limits.ConfigurationLimit(self._model, 1.0)]
+        # Fewer than six joints cannot take every orientation, so position comes first.
+        self._exact = oriented and len(chain.joints) >= 6
+        weight = 1.0 if self._exact else 0.01 * oriented
+        self._task = self._pink.FrameTask(frame, 1.0, weight, lm_damping=1.0)
+
+    def follow(
+        self, times: Floats, poses: Floats, start: Floats | None, guide: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """Return knot times and the (K, J) joint positions at which the tip follows the poses.
+
+        Args:
+            times: (T,) planned times.
+            poses: (T, 7) or (T, 3), in metres from the base.
+            start: (J,) joint positions near the first pose. Without them, postures are tried
+                until one can follow the whole path.
+            guide: (T, J) joint positions whose changes a redundant arm imitates.
+        """
+        rows = np.linspace(0, len(times) - 1, min(len(times), int(times[-1] / _INTERVAL) + 2))
+        knots = times[np.rint(rows).astype(int)]
+        target = CubicSpline(times, poses)
+        hint = CubicSpline(times, np.zeros((len(times), 1)) if guide is None else guide)
+        failures = []
+        for posture in self._postures(poses[0]) if start is None else [start]:
+            try:
+                return self._track(knots, target, hint, posture)
+            except UnreachableError as failure:
+                failures.append(failure)
+        raise max(failures, key=lambda failure: failure.time)
+
+    def _track(
+        self, knots: Floats, target: CubicSpline, hint: Callable[[float], Floats], start: Floats
+    ) -> tuple[Floats, Floats]:
+        times, solutions = [0.0], [self._solve(target(0.0), start)]
+        if problem := self._miss(target(0.0), solutions[0]):
+            raise UnreachableError(0.0, problem)
+        pending = list(knots[:0:-1])
+        while pending:
+            time, last, pose = pending[-1], solutions[-1], target(pending[-1])
+            found = self._solve(pose, last + hint(time) - hint(times[-1]))
+            problem = self._miss(pose, found) or self._jump(found - last)
+            if not problem:
+                times.append(pending.pop())
+                solutions.append(found)
+            elif time - times[-1] > _SHORTEST_INTERVAL:
+                pending.append((times[-1] + time) / 2)
+            else:
+                raise UnreachableError(time, problem)
+        return np.array(times), np.array(solutions)
+
+    def _solve(self, pose: Floats, seed: Floats) -> Floats:
+        """Return the joint positions nearest the seed that bring the tip closest to the pose."""
+        w, x, y, z = pose[3:] / np.linalg.norm(pose[3:]) if len(pose) == 7 else (1, 0, 0, 0)
+        goal = self._pin.XYZQUATToSE3(np.array([*pose[:3], x, y, z, w]))
+        position = seed.clip(self._lower, self._upper)
+        for _ in range(_MOST_STEPS):
+            self._place(position)
+            if len(pose) == 3:
+                goal.rotation = self._base.actInv(self._tip_to_root()).rotation
+            self._task.set_target(self._base * goal)
+            step = self._pink.solve_ik(
+                self._state, [self._task], 1.0, "daqp", 1e-8, self._limits, primal_tol=1e-10
+            )
+            position = (position + step).clip(self._lower, self._upper)
+            if np.abs(step).max() < _SETTLED:
+                break
+        return position
+
+    def _place(self, position: Floats) -> None:
+        self._state.update(self._pin.integrate(self._model, self._zero, position))
+
+    def _tip_to_root(self) -> object:
+        return self._state.get_transform_frame_to_world(self._task.frame)
+
+    def _miss(self, pose: Floats, position: Floats) -> str:
+        """Say why the tip is not at the pose, or return "" if it is."""
+        (distance,), (angle,) = gaps(self._chain.poses(position[None]), pose[None])
+        if distance <= _DISTANCE and (angle <= _ANGLE or not self._exact):
+            return ""
+        where = "({:.3f}, {:.3f}, {:.3f}) m".format(*pose[:3])
+        stopped = np.minimum(position - self._lower, self._upper - position) < _SETTLED
+        if stopped.any():
+            joint, limit = self._chain.joints[stopped.argmax()], position[stopped.argmax()]
+            cause = f"{joint.name} stops at its limit of {limit:.4g} {joint.unit}"
+        else:
+            # The joint motion that moves the tip least is the one that has run out.
+            jacobian = self._state.get_frame_jacobian(self._task.frame)[: 6 if self._exact else 3]
+            weakest = np.linalg.svd(jacobian, full_matrices=False)[2][-1]
+            cause = f"the arm is stretched or folded at {self._chain.names[abs(weakest).argmax()]}"
+        return f"{self._chain.tip} cannot reach {where}, as {cause}"
+
+    def _jump(self, move: Floats) -> str:
+        """Name the joint that moves too far for one interval, or return ""."""
+        index = np.abs(move).argmax()
+        if abs(move[index]) <= _LARGEST_MOVE:
+            return ""
+        return f"{self._chain.names[index]} would have to jump, as the path meets a singularity"
+
+    def _postures(self, pose: Floats) -> list[Floats]:
+        """Return postures for a pose. Those with a high elbow and room to move come first."""
+        middle = (self._lower.clip(-1e3, None) + self._upper.clip(None, 1e3)) / 2
+        room = np.minimum((self._upper - self._lower) / 2, np.pi) + _SETTLED
+        spread = np.random.default_rng(0).uniform(-0.7, 0.7, (_SEEDS, len(middle)))
+        postures = [self._solve(pose, middle + room * offset) for offset in spread]
+
+        def awkwardness(position: Floats) -> float:
+            self._place(position)
+            height = sum(placement.translation[2] for placement in self._state.data.oMi)
+            return np.mean(((position - middle) / room) ** 2) - height
+
+        return sorted(postures, key=awkwardness)

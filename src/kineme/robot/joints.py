@@ -1,0 +1,141 @@
+"""A robot's joints and their limits, from a URDF and a MoveIt joint_limits.yaml."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from kineme.core.arrays import Floats
+from kineme.core.errors import KinemeError, UnknownNameError, require
+
+_GRIPPER_WORDS = ("finger", "gripper", "jaw", "knuckle")
+
+
+@dataclass(frozen=True)
+class Joint:
+    """One joint. Limits are in radians or metres, and seconds; a missing one is infinite.
+
+    Attributes:
+        name: As in the URDF.
+        linear: Whether it slides, and does not turn.
+        mimic: Whether it only copies another joint.
+        lower: The least position.
+        upper: The greatest position.
+        velocity: The greatest speed.
+        acceleration: The greatest acceleration.
+        jerk: The greatest jerk.
+    """
+
+    name: str
+    linear: bool = False
+    mimic: bool = False
+    lower: float = -math.inf
+    upper: float = math.inf
+    velocity: float = math.inf
+    acceleration: float = math.inf
+    jerk: float = math.inf
+
+    @property
+    def unit(self) -> str:
+        """The unit of its position."""
+        return "m" if self.linear else "rad"
+
+
+def is_gripper(joint: str) -> bool:
+    """Tell from its name whether a joint belongs to a gripper."""
+    return any(word in joint.lower() for word in _GRIPPER_WORDS)
+
+
+def beyond_limits(
+    positions: Floats, joints: Sequence[Joint], slack: float
+) -> tuple[int, str] | None:
+    """Return the first row of (T, J) positions that passes a limit by over `slack`, and how."""
+    lower, upper = bounds(joints)
+    beyond = np.maximum(lower - positions, positions - upper)
+    if beyond.max() <= slack:
+        return None
+    row, column = np.argwhere(beyond > slack)[0]
+    joint, furthest = joints[column], positions[beyond[:, column].argmax(), column]
+    return int(row), (
+        f"{joint.name} leaves its limits of {joint.lower:.4g} to {joint.upper:.4g} {joint.unit}, "
+        f"and reaches {furthest:.4g}"
+    )
+
+
+def bounds(joints: Sequence[Joint]) -> Floats:
+    """Return the (2, J) lower and upper position limits."""
+    return np.array([(joint.lower, joint.upper) for joint in joints]).T
+
+
+def read_urdf(path: Path) -> tuple[Any, dict[str, Joint]]:
+    """Return a URDF's Pinocchio model and its joints. Meshes are not read."""
+    pin = require("pinocchio", "robot")
+    try:
+        root = ElementTree.parse(path).getroot()
+        model = pin.buildModelFromXML(ElementTree.tostring(root, encoding="unicode"))
+    except (OSError, LookupError, ValueError, ElementTree.ParseError) as error:
+        raise KinemeError(
+            f"Cannot read {path} as a URDF (expand a xacro file first): {error}"
+        ) from error
+    joints = {}
+    for element in root.findall("joint"):
+        name, kind = element.attrib["name"], element.attrib["type"]
+        if kind not in ("revolute", "continuous", "prismatic"):
+            continue
+        inner = model.joints[model.getJointId(name)]
+        # Exporters write a velocity of 0 when they do not know it.
+        velocity = abs(float(model.velocityLimit[inner.idx_v])) or math.inf
+        joint = Joint(name, kind == "prismatic", element.find("mimic") is not None)
+        if kind != "continuous":
+            lower, upper = model.lowerPositionLimit, model.upperPositionLimit
+            joint = replace(joint, lower=float(lower[inner.idx_q]), upper=float(upper[inner.idx_q]))
+        joints[name] = replace(joint, velocity=velocity)
+    if not joints:
+        raise KinemeError(f"{path} has no joint that turns or slides. Expand a xacro file first.")
+    return model, joints
+
+
+def read_limits(path: Path, joints: dict[str, Joint]) -> dict[str, Joint]:
+    """Return the joints, each limit being the tighter of theirs and the file's."""
+    import yaml
+
+    try:
+        entries = yaml.safe_load(path.read_bytes())["joint_limits"]
+        known = {
+            name: _tightened(joints[name], entries[name]) for name in joints if name in entries
+        }
+        unknown = [name for name in entries if name not in joints and not is_gripper(name)]
+    except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError) as error:
+        raise KinemeError(
+            f"Cannot read {path} as MoveIt's joint_limits.yaml, in which 'joint_limits' maps each "
+            f"joint to numbers such as max_velocity and max_acceleration: {error}"
+        ) from error
+    if unknown:
+        raise KinemeError(f"{path}: {UnknownNameError('URDF joint', unknown[0], joints)}")
+    return joints | known
+
+
+def _tightened(joint: Joint, entry: dict[str, Any]) -> Joint:
+    def read(bound: str, quantity: str) -> float:
+        key, absent = f"{bound}_{quantity}", math.inf if bound == "max" else -math.inf
+        if not entry.get(f"has_{quantity}_limits", True):
+            return absent
+        value = float(entry.get(key, absent))
+        # Pilz's planner, which brought in max_deceleration, writes it as a negative number.
+        value = abs(value) if quantity == "deceleration" else value
+        if math.isnan(value) or (quantity != "position" and value <= 0):
+            raise ValueError(f"{joint.name} has a {key} of {value:g}")
+        return value
+
+    return replace(
+        joint,
+        lower=max(joint.lower, read("min", "position")),
+        upper=min(joint.upper, read("max", "position")),
+        velocity=min(joint.velocity, read("max", "velocity")),
+        acceleration=min(read("max", "acceleration"), read("max", "deceleration")),
+        jerk=read("max", "jerk"),
+    )
