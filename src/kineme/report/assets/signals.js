@@ -1,0 +1,69 @@
+// One demonstration's signals: a stack of Plotly charts that zoom together.
+
+// Times and values come as one block of 32-bit floats: the times, then each drawn channel.
+// Point i is data row i * stride, and the last point is the last row.
+class Samples {
+  constructor({ signals: { stride, points, block }, rows }) {
+    const bytes = Uint8Array.from(atob(block.bdata), (character) => character.charCodeAt(0));
+    const floats = new Float32Array(bytes.buffer);
+    this.channel = (index) => floats.subarray((index + 1) * points, (index + 2) * points);
+    this.times = floats.subarray(0, points);
+    this.rows = Array.from(this.times, (_, i) => Math.min(i * stride, rows.at(-1) - 1));
+  }
+}
+
+function interpolate(at, xs, ys) {
+  const after = xs.findIndex((x) => x > at);
+  if (after <= 0) return ys.at(after);
+  const share = (at - xs[after - 1]) / (xs[after] - xs[after - 1]);
+  return ys[after - 1] + share * (ys[after] - ys[after - 1]);
+}
+
+class Signals {
+  constructor(onZoom) {
+    this.onZoom = onZoom;
+    this.switches = [...document.querySelectorAll("#panels input")];
+    this.charts = [...document.querySelectorAll("#charts .chart")];
+    for (const input of this.switches) input.onchange = () => this.#draw();
+  }
+
+  show(demo) {
+    this.samples = demo.signals && new Samples(demo);
+    this.clock = this.samples ?? demo;
+    this.whole = [0, demo.times.at(-1)];
+    byId("panels").hidden = !this.samples;
+    byId("no-signals").hidden = Boolean(this.samples);
+    this.zoom(this.whole);
+  }
+
+  rowAt(time) { return Math.round(interpolate(time, this.clock.times, this.clock.rows)); }
+  timeAt(row) { return interpolate(row, this.clock.rows, this.clock.times); }
+
+  zoom(view) {
+    this.view = view;
+    this.#draw();
+    this.onZoom();
+  }
+
+  #draw() {
+    const visible = this.switches.map((input) => Boolean(this.samples) && input.checked);
+    const share = clamp(640 / visible.filter(Boolean).length, 110, 300);
+    REPORT.panels.forEach(({ figure, first }, index) => {
+      const chart = this.charts[index];
+      chart.parentElement.hidden = !visible[index];
+      if (!visible[index]) return;
+      const data = figure.data.map((line, i) =>
+        ({ ...line, x: this.samples.times, y: this.samples.channel(first + i) }));
+      const height = Math.max(share, 52 + 19 * data.length); // Room for the whole legend.
+      const layout = structuredClone(figure.layout);
+      layout.xaxis.range = [...this.view];
+      chart.style.height = `${height}px`;
+      Plotly.react(chart, data, { ...layout, height }, { ...PLOT_CONFIG, doubleClick: "autosize" });
+      chart.removeAllListeners("plotly_relayout");
+      chart.on("plotly_relayout", (change) => {
+        if (change["xaxis.autorange"]) this.zoom(this.whole);
+        else if ("xaxis.range[0]" in change) this.zoom([...chart.layout.xaxis.range]);
+      });
+    });
+  }
+}

@@ -1,0 +1,79 @@
+"""Lay out the skill graph: skills in a row, steps forward arching above and steps back below."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kineme.core.arrays import Ints
+
+_SPACING = 120
+_RADIUS = 17
+_MOST_ARCS = 60
+
+
+class Node(NamedTuple):
+    """A skill, or the start or the end of a demonstration, at height 0."""
+
+    skill: int | None
+    x: float
+
+
+class Arc(NamedTuple):
+    """A step from one node to another: an SVG path, and the place of its label."""
+
+    path: str
+    width: float
+    times: int
+    x: float
+    y: float
+
+
+class Drawing(NamedTuple):
+    """The graph in SVG coordinates. `hidden` counts the rare steps that are left out."""
+
+    nodes: list[Node]
+    arcs: list[Arc]
+    hidden: int
+    width: float
+    top: float
+    height: float
+
+
+def draw_graph(counts: Ints, first: Ints, last: Ints, order: Sequence[int]) -> Drawing:
+    """Lay out K skills in the given order.
+
+    Args:
+        counts: (K, K) how often the row's skill was followed by the column's.
+        first: (K,) how often each skill began a demonstration.
+        last: (K,) how often each skill ended one.
+        order: The skills from left to right.
+    """
+    order = list(order)
+    steps = np.zeros((len(order) + 2, len(order) + 2), dtype=np.int64)
+    steps[1:-1, 1:-1] = counts[np.ix_(order, order)]
+    steps[0, 1:-1], steps[1:-1, -1] = first[order], last[order]
+    taken = sorted(np.argwhere(steps).tolist(), key=lambda step: -steps[tuple(step)])
+    arcs = [_arc(a, b, int(steps[a, b]), int(steps.max())) for a, b in taken[:_MOST_ARCS]]
+    nodes = [Node(skill, _x(place)) for place, skill in enumerate([None, *order, None])]
+    top = min(-_RADIUS, *(arc.y for arc in arcs)) - 16
+    bottom = max(3 * _RADIUS, *(arc.y for arc in arcs)) + 16
+    return Drawing(nodes, arcs, len(taken) - len(arcs), _SPACING * len(nodes), top, bottom - top)
+
+
+def _x(place: int) -> float:
+    return _SPACING * (place + 0.5)
+
+
+def _arc(source: int, target: int, times: int, most: int) -> Arc:
+    left, right, width = _x(source), _x(target), 1 + 4 * times / most
+    middle = (left + right) / 2
+    if target == source + 1:
+        return Arc(f"M{left + _RADIUS},0 H{right - _RADIUS - 10}", width, times, middle, -12)
+    # A step back passes below the names. It leaves and arrives off centre, so the ends stay apart.
+    side, base = (1, _RADIUS + 4) if target >= source else (-1, 3 * _RADIUS - 4)
+    rise = 44 * max(abs(target - source), 1) ** 0.6
+    start, stop = left + 7 * side, right - 7 * side
+    y, bend = -side * base, -side * (base + rise)
+    path = f"M{start},{y} C{start},{bend:.0f} {stop},{bend:.0f} {stop},{y - 8 * side}"
+    return Arc(path, width, times, middle, round(-side * (base + 0.75 * rise)))
