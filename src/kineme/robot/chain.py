@@ -1,7 +1,7 @@
 """The joints between a robot's base and its tool, and their forward kinematics."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,8 @@ class Chain:
         tip: The link whose pose is the tool's.
     """
 
-    model: Any
-    joints: tuple[Joint, ...]
+    model: Any = field(repr=False)
+    joints: tuple[Joint, ...] = field(repr=False)
     base: str
     tip: str
 

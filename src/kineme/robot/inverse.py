@@ -17,11 +17,14 @@ _LARGEST_MOVE = 0.05
 """Radians or metres of one joint between solutions, above which the interval is halved."""
 _SHORTEST_INTERVAL = 1e-5
 _SETTLED = 1e-4
-"""A Newton step this small leaves an error of about its square."""
+"""Radians or metres. The step after one this small would be about a hundredth of it."""
+_DAMPING = 2e-4
+"""Keeps a stretched arm from thrashing after the last millimetre."""
 _MOST_STEPS = 40
 _DISTANCE, _ANGLE = 1e-3, 1e-2
 """Metres and radians by which the tool may miss."""
-_SEEDS = 12
+_SEEDS, _POSTURES = 64, 8
+"""Random starts that look for postures, and how many of those postures may try the path."""
 
 
 class UnreachableError(KinemeError):
@@ -109,7 +112,7 @@ class Solver:
                 goal.rotation = self._base.actInv(self._tip_to_root()).rotation
             self._task.set_target(self._base * goal)
             step = self._pink.solve_ik(
-                self._state, [self._task], 1.0, "daqp", 1e-8, self._limits, primal_tol=1e-10
+                self._state, [self._task], 1.0, "daqp", _DAMPING, self._limits, primal_tol=1e-10
             )
             position = (position + step).clip(self._lower, self._upper)
             if np.abs(step).max() < _SETTLED:
@@ -151,11 +154,15 @@ class Solver:
         middle = (self._lower.clip(-1e3, None) + self._upper.clip(None, 1e3)) / 2
         room = np.minimum((self._upper - self._lower) / 2, np.pi) + _SETTLED
         spread = np.random.default_rng(0).uniform(-0.7, 0.7, (_SEEDS, len(middle)))
-        postures = [self._solve(pose, middle + room * offset) for offset in spread]
+        found = np.array([self._solve(pose, middle + room * offset) for offset in spread])
+        turning = [not joint.linear for joint in self._chain.joints]
+        found -= 2 * np.pi * np.round((found - middle) / (2 * np.pi)) * turning
+        distinct = found[np.unique(found.round(1), axis=0, return_index=True)[1]]
 
-        def awkwardness(position: Floats) -> float:
+        def awkwardness(position: Floats) -> tuple[bool, float]:
             self._place(position)
             height = sum(placement.translation[2] for placement in self._state.data.oMi)
-            return np.mean(((position - middle) / room) ** 2) - height
+            cramp = np.sum(((position - middle) / room) ** 2)
+            return bool(self._miss(pose, position)), cramp - 2 * height
 
-        return sorted(postures, key=awkwardness)
+        return sorted(distinct, key=awkwardness)[:_POSTURES]

@@ -13,6 +13,7 @@ from kineme.core.arrays import Floats
 from kineme.core.errors import KinemeError, UnknownNameError, require
 
 _GRIPPER_WORDS = ("finger", "gripper", "jaw", "knuckle")
+_IN_URDF = ("position", "velocity")
 
 
 @dataclass(frozen=True)
@@ -122,19 +123,24 @@ def read_limits(path: Path, joints: dict[str, Joint]) -> dict[str, Joint]:
 def _tightened(joint: Joint, entry: dict[str, Any]) -> Joint:
     def read(bound: str, quantity: str) -> float:
         key, absent = f"{bound}_{quantity}", math.inf if bound == "max" else -math.inf
-        if not entry.get(f"has_{quantity}_limits", True):
+        if not entry.get(f"has_{quantity}_limits", key in entry):
             return absent
-        value = float(entry.get(key, absent))
+        # MoveIt lets the URDF's position and velocity limits stand where the file has no number.
+        value = float(entry.get(key, absent) if quantity in _IN_URDF else entry[key])
         # Pilz's planner, which brought in max_deceleration, writes it as a negative number.
         value = abs(value) if quantity == "deceleration" else value
         if math.isnan(value) or (quantity != "position" and value <= 0):
             raise ValueError(f"{joint.name} has a {key} of {value:g}")
         return value
 
+    lower = max(joint.lower, read("min", "position"))
+    upper = min(joint.upper, read("max", "position"))
+    if lower > upper:
+        raise ValueError(f"it leaves {joint.name} no position")
     return replace(
         joint,
-        lower=max(joint.lower, read("min", "position")),
-        upper=min(joint.upper, read("max", "position")),
+        lower=lower,
+        upper=upper,
         velocity=min(joint.velocity, read("max", "velocity")),
         acceleration=min(read("max", "acceleration"), read("max", "deceleration")),
         jerk=read("max", "jerk"),

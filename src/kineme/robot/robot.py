@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -28,19 +26,15 @@ class Robot:
     """A robot, and how recordings relate to it. `Robot.load` makes one.
 
     Attributes:
-        model: Its Pinocchio model.
         joints: Every joint that turns or slides, by name.
         units: The recorded units.
-        tip: The tool's link; None if there are several arms and none was chosen.
-        base: The link that poses are measured from; None for the root.
+        arm: From the base to the tool; None if there are several and no tip was chosen.
         order: The joint of each joint channel; empty to match them by name.
     """
 
-    model: Any = field(repr=False)
     joints: dict[str, Joint] = field(repr=False)
     units: Units
-    tip: str | None
-    base: str | None
+    arm: Chain | None
     order: tuple[str, ...]
 
     @classmethod
@@ -71,20 +65,21 @@ class Robot:
         if unknown := [name for name in joints if name and name not in found]:
             raise UnknownNameError("joint", unknown[0], found)
         tip = tip or find_tip(model, found)
-        return cls(model, found, Units.parse(units), tip, base, tuple(joints))
+        arm = Chain.between(model, found, base, tip) if tip else None
+        return cls(found, Units.parse(units), arm, tuple(joints))
 
-    @cached_property
+    @property
     def chain(self) -> Chain:
-        """The arm from the base to the tip."""
-        if self.tip is None:
+        """The arm, for work that cannot do without one."""
+        if self.arm is None:
             raise KinemeError("The robot has more than one arm. Name the tool's link with --tip.")
-        return Chain.between(self.model, self.joints, self.base, self.tip)
+        return self.arm
 
     def columns(self, channels: Sequence[Channel]) -> dict[str, int]:
         """Return the column of each joint that the channels record."""
         if self.order and arm_columns(channels):
             return named_columns(channels, self.order)
-        return matched_columns(channels, list(self.joints), self.chain.names if self.tip else [])
+        return matched_columns(channels, list(self.joints), self.arm.names if self.arm else [])
 
     def scale(self, joint: str) -> float:
         """Return the radians or metres in one recorded unit of a joint."""
