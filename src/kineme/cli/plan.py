@@ -1,0 +1,117 @@
+"""`kineme plan`: one trajectory through a sequence of skills."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kineme.cli import robot as options
+from kineme.cli.console import print_notes, print_table
+from kineme.core.errors import KinemeError
+
+
+def command(
+    library: Annotated[Path, typer.Argument(metavar="OUT", help="The folder that learn wrote.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            "--out", "-o", help="The trajectory: .csv, or .yaml, .mcap or .db3 for a controller."
+        ),
+    ],
+    sequence: Annotated[
+        str | None,
+        typer.Option(metavar="A,B,C", help="The skills, in order. [default: the most usual]"),
+    ] = None,
+    steps: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="YAML", help="A plan file: skills with their goals, objects and more."
+        ),
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="SKILL", help="Take the likeliest route to this skill.")
+    ] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="SKILL", help="The skill that the robot has just done.")
+    ] = None,
+    scene: Annotated[
+        Path | None,
+        typer.Option(metavar="YAML", help="The objects' poses and the robot's present state."),
+    ] = None,
+    goal: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SKILL:x=0.4,y=0.1", help="Where a skill ends. Repeat for others."),
+    ] = None,
+    rate: Annotated[
+        float | None, typer.Option(metavar="HZ", help="Rows per second. [default: as recorded]")
+    ] = None,
+    robot: options.Urdf = None,
+    limits: options.Limits = None,
+    units: options.Units = None,
+    tip: options.Tip = None,
+    base: options.Base = None,
+    joints: options.Joints = None,
+    follow: options.Follow = None,
+) -> None:
+    """Plan one smooth trajectory through a sequence of skills."""
+    from dataclasses import replace
+
+    from kineme.library import load
+    from kineme.planning import Scene, read_scene, read_steps
+    from kineme.robot import export
+
+    if sum(choice is not None for choice in (sequence, steps, to)) > 1:
+        raise KinemeError("Give only one of --sequence, --steps and --to.")
+    if any(given and given.resolve() == out.resolve() for given in (steps, scene, limits)):
+        raise KinemeError(f"{out} is one of the inputs. Write the trajectory to another file.")
+    planner = load(library).planner
+    arm = options.load(robot, limits, units, tip, base, joints)
+
+    def complete(values: Any) -> Any:
+        """Add the hand's pose to values for the robot's joints, as it is the pose that counts."""
+        if arm is None or not values or not isinstance(values, dict):
+            return values
+        return arm.complete(values, planner.skills[0].channels)
+
+    world = read_scene(scene) if scene else Scene()
+    wanted: Any = None if sequence is None else options.names(sequence)
+    if steps:
+        wanted = [
+            replace(
+                step, goal=complete(step.goal), via={k: complete(v) for k, v in step.via.items()}
+            )
+            for step in read_steps(steps)
+        ]
+    plan = planner.plan(
+        wanted,
+        scene=replace(world, state=complete(world.state)),
+        goals={skill: complete(values) for skill, values in _goals(goal or []).items()},
+        to=to,
+        after=after,
+        rate=rate,
+    )
+    if arm:
+        plan = arm.adapt(plan, follow=follow, start=world.state)
+    written = export(plan, out, units=units, joints=options.names(joints))
+
+    print_table(
+        ["Step", "Skill", "Start (s)", "Stop (s)"],
+        [
+            (number, step.skill, f"{step.start_time:.2f}", f"{step.stop_time:.2f}")
+            for number, step in enumerate(plan.segments, start=1)
+        ],
+    )
+    print_notes(plan.notes)
+    print(f"Wrote {len(plan.times):,} rows to {', '.join(map(str, written))}")
+
+
+def _goals(texts: list[str]) -> dict[str, dict[str, float]]:
+    goals: dict[str, dict[str, float]] = {}
+    for text in texts:
+        skill, _, values = text.partition(":")
+        try:
+            pairs = (pair.split("=") for pair in values.split(","))
+            goals.setdefault(skill, {}).update({name.strip(): float(x) for name, x in pairs})
+        except ValueError:
+            raise KinemeError(f"--goal {text}: write it as SKILL:x=0.4,y=0.1") from None
+    return goals

@@ -1,0 +1,213 @@
+"""Bend each skill's primitive to its place in a plan, one step after another."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from math import ceil, sqrt
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kineme.core import rotations
+from kineme.core.arrays import Floats, as_floats
+from kineme.core.errors import KinemeError
+from kineme.planning.anatomy import Anatomy
+from kineme.planning.envelope import Envelope
+from kineme.planning.gripper import Switch, differs
+from kineme.planning.request import Step
+from kineme.planning.spline import Stroke, ease
+from kineme.planning.stage import Stage, number
+from kineme.planning.uses import Leg, Use
+
+if TYPE_CHECKING:
+    from kineme.skills import Skill
+
+_TICK = 0.03  # Seconds between the points that are taken from a primitive.
+_LEAST_POINTS, _MOST_POINTS = 21, 1_000_000
+_LEAST_LEG = 0.15  # Seconds.
+_RUN_UP = 0.3  # Seconds to reach the top speed.
+_EASE_ACCELERATION = 5.8  # The peak of `ease`, for unit distance and time.
+
+
+class Draft:
+    """A plan in the making.
+
+    Attributes:
+        strokes: The paths so far.
+        row: (D,) where they end.
+        fastest: The top speed of the latest step, as a multiple of the demonstrations'.
+    """
+
+    def __init__(self, anatomy: Anatomy, envelope: Envelope, stage: Stage, row: Floats) -> None:
+        self._anatomy, self._envelope, self._stage = anatomy, envelope, stage
+        self.strokes: list[Stroke] = []
+        self.row = row
+        self.fastest = 0.0
+
+    def add(self, step: Step, skill: Skill, use: Use, follows: bool) -> None:
+        """Append a step. One that does not follow on as demonstrated goes to its usual place."""
+        self._stage.check(step)
+        goal = self._values(step.goal)
+        via = {number(at, "A via point's place"): self._values(v) for at, v in step.via.items()}
+        if not all(0 < at < 1 for at in via):
+            raise KinemeError("A via point's place must lie between 0 and 1.")
+        paths, durations = self._nominal(step, skill, use)
+        if not use.idle:
+            self._ready(use)
+
+        # A goal holds for the grasp or release that ends a skill, as well as for its very end.
+        arrival = max((n for n, leg in enumerate(use.legs) if not leg.still), default=0)
+        origin, phase, moves = use.start.row, 0.0, []
+        for index, (leg, path) in enumerate(zip(use.legs, paths, strict=True)):
+            end = self._end(leg, origin, leg.still or (leg.relative and follows))
+            if not use.idle:
+                self._stage.tie(end, leg.end, step)
+            end = self._stage.set(end, goal) if goal and index >= arrival else end
+            shares = {(at - phase) / (leg.phase - phase): values for at, values in via.items()}
+            points, pinned, least = self._bend(path, leg, end, shares)
+            self._stage.carry(points, leg.carried, step)
+            moves.append((len(self.strokes), self._pace(points)))
+            duration = max(durations[index], least, moves[-1][1])
+            self._append(Stroke(points, duration, bool(goal or leg.switch), pinned))
+            if leg.switch:
+                self._switch(leg.switch)
+            origin, phase = leg.end.row, leg.phase
+
+        scale = 1.0
+        if step.duration is not None:
+            natural = sum(self.strokes[index].duration for index, _ in moves)
+            scale = positive(step.duration, "The duration") / natural
+        for index, _ in moves:
+            self.strokes[index].duration *= scale
+        self.fastest = max(pace / self.strokes[index].duration for index, pace in moves)
+
+    def _values(self, given: object) -> dict[int, float]:
+        """Return a goal or a via point by column."""
+        held, channels = self._anatomy.held, self._anatomy.channels
+        if isinstance(given, np.ndarray | list | tuple):
+            row = as_floats(given, "The goal")
+            if row.shape != self.row.shape:
+                raise KinemeError(f"Name the channels of a goal, or give all {len(self.row)}.")
+            return {column: value for column, value in enumerate(row) if column not in held}
+        values = {} if given is None else self._stage.columns(given)  # type: ignore[arg-type]
+        for column in values.keys() & held:
+            raise KinemeError(
+                f"{channels[column].name!r} cannot have a goal: a gripper replays its command, "
+                "and objects belong in the scene."
+            )
+        return values
+
+    def _nominal(self, step: Step, skill: Skill, use: Use) -> tuple[list[Floats], list[float]]:
+        """Return the primitive's own path for each leg, and how long each takes."""
+        cycles, total = None, skill.duration
+        if step.cycles is not None:
+            if not skill.periodic or len(use.legs) > 1:
+                raise KinemeError("Only a rhythmic skill that leaves the gripper alone has cycles.")
+            cycles = positive(step.cycles, "The number of cycles")
+            total = skill.rollout(cycles=1).times[-1] * cycles
+        if total / _TICK > _MOST_POINTS:
+            raise KinemeError(f"It would last {total:.3g} s. Plan it in shorter parts.")
+        bounds = [0.0, *(leg.phase * total for leg in use.legs)]
+        grids = [
+            np.linspace(start, stop, max(ceil((stop - start) / _TICK) + 1, _LEAST_POINTS))
+            for start, stop in pairwise(bounds)
+        ]
+        times = np.concatenate([[0.0], *(grid[1:] for grid in grids)])
+        rows = skill.rollout(times=times, cycles=cycles).positions
+        cuts = np.cumsum([0] + [len(grid) - 1 for grid in grids])
+        least = _LEAST_LEG if len(grids) > 1 else 0
+        paths = [rows[first : last + 1] for first, last in pairwise(cuts)]
+        return paths, [max(stop - start, least) for start, stop in pairwise(bounds)]
+
+    def _end(self, leg: Leg, origin: Floats, relative: bool) -> Floats:
+        """Return where a leg ends if no object or goal says otherwise."""
+        end = leg.end.row.copy()
+        for group in self._anatomy.motion if relative else ():
+            columns = list(group.columns)
+            if group.form == "quaternion":
+                turn = rotations.multiply(end[columns], rotations.conjugate(origin[columns]))
+                end[columns] = rotations.multiply(turn, self.row[columns])
+            else:
+                end[columns] += self.row[columns] - origin[columns]
+        return end
+
+    def _bend(
+        self, path: Floats, leg: Leg, end: Floats, via: dict[float, dict[int, float]]
+    ) -> tuple[Floats, list[int], float]:
+        """Return a path moved to run from here to an end, its via points, and its least time."""
+        anatomy, last = self._anatomy, len(path) - 1
+        path = path.copy()
+        for columns in anatomy.quaternions:
+            path[:, columns] *= np.copysign(1, path[0, columns] @ self.row[columns])
+        before, after = self.row - path[0], anatomy.aligned(end, path[-1] + self.row - path[0])
+        after -= path[-1]
+        begin, finish = leg.window
+        blend = ease((np.arange(last + 1) / last - begin) / (finish - begin))
+        points = path + before + blend[:, None] * (after - before)
+        self._tidy(points)
+
+        inside = {at: values for at, values in sorted(via.items()) if 0 < at <= 1}
+        pins = {min(max(round(at * last), 1), last - 1): values for at, values in inside.items()}
+        if len(pins) < len(inside):
+            raise KinemeError("Two via points come at almost the same moment.")
+        misses = [self._stage.set(points[at], values) - points[at] for at, values in pins.items()]
+        for (left, at, right), miss in zip(_triples([0, *pins, last]), misses, strict=True):
+            rise = np.interp(np.arange(last + 1), (left, at, right), (0, 1, 0))
+            points += ease(rise)[:, None] * miss
+        if pins:
+            self._tidy(points)
+
+        detour = np.linalg.norm((after - before) * self._envelope.weights)
+        speed = self._envelope.speed or np.inf
+        least = sqrt(_EASE_ACCELERATION * detour * _RUN_UP / speed) / (finish - begin)
+        return points, list(pins), least
+
+    def _tidy(self, points: Floats) -> None:
+        """Hold grippers and objects, keep quaternions unit, and forces and the like in range."""
+        anatomy, expected = self._anatomy, self._anatomy.expected
+        points[0], points[:, anatomy.held] = self.row, self.row[anatomy.held]
+        for columns in anatomy.quaternions:
+            points[:, columns] /= np.linalg.norm(points[:, columns], axis=1, keepdims=True)
+        if expected:
+            ends = points[[0, -1]][:, expected]
+            low = np.minimum(self._envelope.low[expected], ends.min(axis=0))
+            high = np.maximum(self._envelope.high[expected], ends.max(axis=0))
+            points[:, expected] = np.clip(points[:, expected], low, high)
+
+    def _pace(self, points: Floats) -> float:
+        """Return the least time in which a path is no faster than the demonstrations."""
+        moves = (points[1:] - points[:-1]) * self._envelope.weights
+        longest = sqrt(np.einsum("ij,ij->i", moves, moves).max())
+        return longest * len(moves) / (self._envelope.speed or np.inf)
+
+    def _ready(self, use: Use) -> None:
+        """Bring each gripper to the state that a use starts with."""
+        for gripper, grip in zip(self._anatomy.grippers, use.grips, strict=True):
+            span = self._envelope.gripper_span(gripper)
+            if differs(self.row[gripper.columns[0]], grip.levels[0], span):
+                self._switch(grip)
+
+    def _switch(self, switch: Switch) -> None:
+        """Stop, command a gripper, and wait for it."""
+        after = self.row.copy()
+        after[self._anatomy.grippers[switch.gripper].columns] = switch.levels
+        if self.strokes:
+            self.strokes[-1].stops = True
+        self._append(Stroke(np.array([self.row, after]), switch.ramp))
+        self._append(Stroke(np.array([after, after]), switch.wait - switch.ramp))
+
+    def _append(self, stroke: Stroke) -> None:
+        self.strokes.append(stroke)
+        self.row = stroke.points[-1]
+
+
+def positive(value: object, what: str) -> float:
+    """Return one positive number."""
+    result = number(value, what)
+    if result <= 0:
+        raise KinemeError(f"{what} must be positive, not {result:g}.")
+    return result
+
+
+def _triples(items: list[int]) -> list[tuple[int, int, int]]:
+    return list(zip(items, items[1:], items[2:], strict=False))

@@ -1,0 +1,272 @@
+"""Choose a sequence of skills, and turn it into one trajectory."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from math import ceil
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kineme.core.archive import stored
+from kineme.core.arrays import Floats
+from kineme.core.channels import Role
+from kineme.core.errors import KinemeError
+from kineme.core.records import Demonstration, Labelling, Segment, Trajectory
+from kineme.planning.anatomy import Anatomy
+from kineme.planning.draft import Draft, positive
+from kineme.planning.envelope import Envelope
+from kineme.planning.graph import SkillGraph, learn_graph
+from kineme.planning.request import Scene, Step, Values
+from kineme.planning.spline import join, normalise
+from kineme.planning.stage import Stage
+from kineme.planning.uses import Use, bare_use, learn_uses
+
+if TYPE_CHECKING:
+    from kineme.skills import Skill
+
+_MOST_VALUES = 50_000_000
+_TOO_FAST = 1.2
+
+
+@stored("planner")
+@dataclass(frozen=True, eq=False)
+class Planner:
+    """Skills, and what the demonstrations showed about putting them together.
+
+    Attributes:
+        skills: The skills, in the order of the graph's names.
+        graph: Which follows which.
+        uses: One for each step of the usual sequence, then one for each other skill.
+        envelope: How far and how fast the demonstrations went.
+    """
+
+    skills: tuple[Skill, ...]
+    graph: SkillGraph
+    uses: tuple[Use, ...]
+    envelope: Envelope
+
+    def plan(
+        self,
+        sequence: Sequence[str | Step] | None = None,
+        *,
+        scene: Scene | None = None,
+        goals: Mapping[str, Values | ArrayLike] | None = None,
+        to: str | None = None,
+        after: str | None = None,
+        rate: float | None = None,
+    ) -> Trajectory:
+        """Return one trajectory through a sequence of skills, from rest to rest.
+
+        Args:
+            sequence: Skills' names, or steps. By default, the most usual sequence.
+            scene: Where the objects and the robot are. By default, where they usually were.
+            goals: Where skills end, by name: values by channel name, or a row of all channels.
+            to: In place of a sequence, the skill to get to by the likeliest route.
+            after: The skill that the robot has just done. Without it, a route starts with the
+                skill that begins nearest to the scene's state.
+            rate: Rows per second. By default, as recorded.
+        """
+        scene = scene or Scene()
+        rate = self.envelope.rate if rate is None else positive(rate, "The rate")
+        stage = Stage(self._anatomy, self.uses[0].start.row, scene)
+        state = stage.columns(scene.state)
+        if to is None:
+            steps = self._steps(self.graph.usual if sequence is None else sequence)
+        elif sequence is None:
+            steps = self._steps(self._route(to, after, stage, state))
+        else:
+            raise KinemeError("Give either a sequence or a skill to get to, not both.")
+        names = [str(step.skill) for step in steps]
+        for name, goal in (goals or {}).items():
+            if self.graph.names[self.graph.index(name)] not in names:
+                raise KinemeError(f"{name!r} has a goal, but is not in the sequence.")
+            steps = [replace(step, goal=goal) if step.skill == name else step for step in steps]
+
+        places = self._places(names)
+        done = [after, *names] if after else names
+        new = [pair for pair in pairwise(done) if not self.graph.demonstrated(*pair)]
+        notes = [f"Going from {a!r} to {b!r} was never demonstrated." for a, b in new]
+        number, ends = 0, []
+        try:
+            start = stage.set(self._start(self.uses[places[0]], steps[0], stage), state)
+            draft = Draft(self._anatomy, self.envelope, stage, start)
+            for number, (step, place) in enumerate(zip(steps, places, strict=True)):
+                follows = number == 0 or self._follows(places[number - 1], place)
+                skill = self.skills[self.graph.index(names[number])]
+                draft.add(step, skill, self.uses[place], follows)
+                ends.append(len(draft.strokes))
+                if draft.fastest > _TOO_FAST:
+                    notes.append(
+                        f"Step {number + 1} ({skill.name}) moves {draft.fastest:.1f} times as "
+                        "fast as the demonstrations did."
+                    )
+        except KinemeError as error:
+            raise KinemeError(f"Step {number + 1} ({names[number]}): {error}") from error
+        notes += self._cautions(steps, scene, stage)
+        return self._sample(draft, dict(zip(ends, names, strict=True)), rate, notes)
+
+    def tied_to(self, skill: str) -> tuple[str, ...]:
+        """Return the objects that a skill's end, or a grasp or release in it, is tied to."""
+        self.graph.index(skill)
+        legs = (leg for use in self.uses if use.skill == skill and not use.idle for leg in use.legs)
+        return tuple(dict.fromkeys(tie.object for leg in legs for tie in leg.end.ties))
+
+    def renamed(self, names: Mapping[str, str]) -> Planner:
+        """Return the planner with some skills under new names."""
+        new = {name: names.get(name, name) for name in self.graph.names}
+        usual = tuple(new[name] for name in self.graph.usual)
+        return replace(
+            self,
+            skills=tuple(replace(skill, name=new[skill.name]) for skill in self.skills),
+            graph=replace(self.graph, names=tuple(new.values()), usual=usual),
+            uses=tuple(replace(use, skill=new[use.skill]) for use in self.uses),
+        )
+
+    @cached_property
+    def _anatomy(self) -> Anatomy:
+        return Anatomy(self.skills[0].channels)
+
+    def _steps(self, sequence: Sequence[str | Step]) -> list[Step]:
+        """Return steps that each name a known skill."""
+        steps = []
+        for item in [sequence] if isinstance(sequence, str) else sequence:
+            step = item if isinstance(item, Step) else Step(item)
+            if step.skill is not None:
+                self.graph.index(step.skill)
+                steps.append(step)
+            elif step.via or any(v is not None for v in (step.goal, step.duration, step.cycles)):
+                raise KinemeError("A step with a goal, via, duration or cycles must name a skill.")
+            else:
+                steps += [replace(step, skill=name) for name in self.graph.usual]
+        if not steps:
+            raise KinemeError("The sequence is empty. Name at least one skill.")
+        return steps
+
+    def _places(self, names: list[str]) -> list[int]:
+        """Choose a use for each skill, so that the plan skips as little of the task as it can."""
+        options: dict[str, list[int]] = {name: [] for name in self.graph.names}
+        for place, use in enumerate(self.uses):
+            options[use.skill].append(place)
+        lap = len(self.graph.usual)
+
+        def walk(here: int) -> tuple[int, list[int]]:
+            skipped, places = 0, []
+            for name in names:
+                place = min(options[name], key=lambda place: (place - here - 1) % lap)
+                places.append(place)
+                if place < lap and not self.uses[place].idle:
+                    skipped, here = skipped + (place - here - 1) % lap, place
+            return skipped, places
+
+        if tuple(names) == self.graph.usual:
+            return list(range(lap))
+        return min(walk(first - 1) for first in options[names[0]])[1]
+
+    def _follows(self, before: int, after: int) -> bool:
+        """Tell whether one use continues from another as demonstrated, give or take a pause."""
+        if before < after < len(self.graph.usual):
+            return all(use.idle for use in self.uses[before + 1 : after])
+        return self.graph.demonstrated(self.uses[before].skill, self.uses[after].skill)
+
+    def _start(self, use: Use, step: Step, stage: Stage) -> Floats:
+        """Return the row from which a use usually starts in a scene."""
+        row = use.start.row.copy()
+        stage.check(step)
+        stage.tie(row, use.start, step)
+        stage.show(row)
+        for gripper, grip in zip(self._anatomy.grippers, use.grips, strict=True):
+            row[gripper.columns] = grip.levels
+        return row
+
+    def _route(
+        self, goal: str, after: str | None, stage: Stage, state: dict[int, float]
+    ) -> tuple[str, ...]:
+        """Return the likeliest skills from the present up to and including a goal."""
+        usual = self.graph.usual
+        if after is None:
+            place = self._locate(stage, state) if state else 0
+            first: tuple[str, ...] = (self.uses[place].skill,)
+        else:
+            place = usual.index(after) + 1 if after in usual else len(usual)
+            first = ()
+        # The graph alone would cut corners through a skill that recurs, such as a pause.
+        if goal in usual[place:]:
+            return usual[place : usual.index(goal, place) + 1]
+        return first if first == (goal,) else first + self.graph.route(after or first[0], goal)
+
+    def _locate(self, stage: Stage, state: dict[int, float]) -> int:
+        """Return the use that starts nearest to a state, with the grippers as they are."""
+        weights = self.envelope.weights.copy()
+        for gripper in self._anatomy.grippers:
+            ranges = (self.envelope.high - self.envelope.low)[gripper.columns]
+            if np.isfinite(self.envelope.gripper_span(gripper)):
+                weights[gripper.columns] = 1 / np.where(ranges > 0, ranges, np.inf)
+        starts = [self._start(use, Step(), stage) for use in self.uses]
+        return int(np.argmin([np.linalg.norm((stage.set(s, state) - s) * weights) for s in starts]))
+
+    def _cautions(self, steps: list[Step], scene: Scene, stage: Stage) -> list[str]:
+        notes = [
+            f"{name!r} was in one place in every demonstration, so the plan does not follow it."
+            for name in stage.unheeded(self.envelope)
+        ]
+        moved = scene.objects or any(step.goal is not None or step.via for step in steps)
+        if moved and {Role.JOINT, Role.POSITION} <= {group.role for group in self._anatomy.motion}:
+            notes.append(
+                "The joints and the hand's pose are adapted separately, and may now disagree. "
+                "Use those that you gave goals for, or plan with --robot."
+            )
+        return notes
+
+    def _sample(
+        self, draft: Draft, steps: dict[int, str], rate: float, notes: list[str]
+    ) -> Trajectory:
+        """Sample a draft, given each step's skill by the count of strokes at its end."""
+        clock = np.cumsum([stroke.duration for stroke in draft.strokes])
+        if clock[-1] * rate * len(draft.row) > _MOST_VALUES:
+            raise KinemeError(
+                f"{clock[-1]:.3g} s at {rate:g} Hz is too many rows. Lower the rate, or plan less."
+            )
+        # The last row comes at or after the end, so the rows stay even and it is truly at rest.
+        times = np.arange(ceil(clock[-1] * rate - 1e-9) + 1) / rate
+        curve = join(draft.strokes, np.append(times[:-1], np.inf))
+        for columns in self._anatomy.quaternions:
+            normalise(curve, columns)
+
+        last = len(times) - 1
+        stops = np.minimum(np.searchsorted(times, clock[[end - 1 for end in steps]]), last).tolist()
+        stops[-1] = len(times)
+        segments = tuple(
+            Segment("plan", start, stop, name, float(times[start]), float(times[min(stop, last)]))
+            for (start, stop), name in zip(pairwise([0, *stops]), steps.values(), strict=True)
+        )
+        positions, velocities, accelerations = curve
+        channels, notes = self._anatomy.channels, list(dict.fromkeys(notes))
+        return Trajectory(
+            times, positions, velocities, accelerations, channels, segments, tuple(notes)
+        )
+
+
+def learn_planner(
+    skills: Sequence[Skill], demos: Sequence[Demonstration], labellings: Sequence[Labelling]
+) -> Planner:
+    """Learn how skills fit together.
+
+    Args:
+        skills: Every skill that the labellings name.
+        demos: The demonstrations, or a sample of them.
+        labellings: Those of all the demonstrations, matched to `demos` by name.
+    """
+    by_name = {demo.name: demo for demo in demos}
+    graph = learn_graph([skill.name for skill in skills], labellings, by_name)
+    labelled = [(by_name[labels.demo], labels) for labels in labellings if labels.demo in by_name]
+    anatomy = Anatomy(skills[0].channels)
+    envelope = Envelope.of(anatomy, demos)
+    uses = learn_uses(anatomy, envelope, labelled, graph.usual)
+    unseen = [skill for skill in skills if all(use.skill != skill.name for use in uses)]
+    uses += tuple(bare_use(anatomy, skill) for skill in unseen)
+    return Planner(tuple(skills), graph, uses, envelope)

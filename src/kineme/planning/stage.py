@@ -1,0 +1,145 @@
+"""The robot and the objects, as they will be at one moment of a plan."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kineme.core.arrays import Floats, as_floats
+from kineme.core.errors import KinemeError, UnknownNameError
+from kineme.planning.anatomy import Anatomy
+from kineme.planning.envelope import Envelope
+from kineme.planning.request import Scene, Step, Values
+from kineme.planning.ties import POSE_SIZE, to_frame, to_world
+from kineme.planning.uses import Anchor
+
+_MOVED = 0.05  # Share of the range of the hands' positions.
+
+
+def number(value: object, what: str) -> float:
+    """Return one finite number."""
+    array = as_floats(value, what)  # type: ignore[arg-type]
+    if array.size != 1:
+        raise KinemeError(f"{what} must be one number, not {value!r}.")
+    return array.item()
+
+
+class Stage:
+    """Knows where every object is, and moves those that a hand carries.
+
+    Attributes:
+        poses: The pose of each object, demonstrated or not.
+    """
+
+    def __init__(self, anatomy: Anatomy, usual: Floats, scene: Scene) -> None:
+        self._anatomy, self._usual = anatomy, usual
+        self._columns = {channel.name: index for index, channel in enumerate(anatomy.channels)}
+        if scene.objects and not (anatomy.objects and anatomy.hands):
+            raise KinemeError(
+                "This library cannot adapt to objects: that needs demonstrations with both the "
+                "objects' positions and the hand's. For joint recordings, learn with --robot."
+            )
+        self.poses = {name: usual[body.pose] for name, body in anatomy.objects.items()}
+        self.poses |= {name: self._pose(name, pose) for name, pose in scene.objects.items()}
+        self._given = set(scene.objects)
+
+    def columns(self, values: Values) -> dict[int, float]:
+        """Return named values by column. A command and its measurement stand for each other."""
+        if not isinstance(values, Mapping):
+            raise KinemeError(f"Give values by channel name, as in {{x: 0.4}}, not {values!r}.")
+        found = {}
+        for name, value in values.items():
+            if name not in self._columns:
+                raise UnknownNameError("channel", name, self._columns)
+            found[self._columns[name]] = number(value, name)
+        twins = {self._anatomy.twin(column): value for column, value in found.items()}
+        return {column: value for column, value in (twins | found).items() if column is not None}
+
+    def set(self, row: Floats, values: dict[int, float]) -> Floats:
+        """Return a row with some columns changed, and unit quaternions of its own sign."""
+        changed = row.copy()
+        changed[list(values)] = list(values.values())
+        for columns in self._anatomy.quaternions:
+            changed[columns] = _unit(changed[columns], self._anatomy.channels[columns[0]].name)
+        return self._anatomy.aligned(changed, row)
+
+    def check(self, step: Step) -> None:
+        """Refuse a step that names an object which is not there."""
+        for name in (*step.objects, *step.offsets):
+            if name not in self._anatomy.objects:
+                raise UnknownNameError("demonstrated object", name, self._anatomy.objects)
+        for name in step.objects.values():
+            if str(name) not in self.poses:
+                raise UnknownNameError("object in the scene", name, self.poses)
+
+    def tie(self, row: Floats, anchor: Anchor, step: Step) -> None:
+        """Put the hands in a row beside the objects that an anchor ties them to."""
+        if self._given or step.objects or step.offsets:
+            for tie in anchor.ties:
+                pose = tie.place(self._find(tie.object, step))
+                row[self._anatomy.hands[tie.hand].pose[: len(pose)]] = pose
+
+    def carry(self, points: Floats, carried: Mapping[str, int], step: Step) -> None:
+        """Move objects along with the hands in (N, D) points, and write them into the points."""
+        for role, hand in carried.items():
+            name, hands = step.objects.get(role, role), points[:, self._anatomy.hands[hand].pose]
+            pose = self.poses[name]
+            if hands.shape[1] == POSE_SIZE:
+                path = to_world(hands, to_frame(hands[0], pose))
+            else:
+                path = np.tile(pose, (len(points), 1))
+                path[:, : hands.shape[1]] += hands - hands[0]
+            self.poses[name] = path[-1]
+            if name in self._anatomy.objects:
+                points[:, self._anatomy.objects[name].pose] = path
+
+    def show(self, row: Floats) -> None:
+        """Write the objects' poses into a row."""
+        for name, body in self._anatomy.objects.items():
+            row[body.pose] = self.poses[name]
+
+    def unheeded(self, envelope: Envelope) -> list[str]:
+        """Return the objects that the scene moves, but that no demonstration had anywhere else."""
+        names = []
+        for name, body in self._anatomy.objects.items():
+            ranges = envelope.high - envelope.low
+            near = _MOVED * np.linalg.norm(ranges[self._anatomy.hands[0].position])
+            shift = self.poses[name][: len(body.position)] - self._usual[body.position]
+            if np.linalg.norm(ranges[body.position]) < near < np.linalg.norm(shift):
+                names.append(name)
+        return names
+
+    def _find(self, role: str, step: Step) -> Floats:
+        """Return the pose of whatever a step uses as a demonstrated object."""
+        name, body = step.objects.get(role, role), self._anatomy.objects[role]
+        if self._given and name not in self._given:
+            raise KinemeError(f"It is tied to {name!r}, so add that object to the scene.")
+        pose, known = self._usual[body.pose], self.poses[name][: len(body.pose)]
+        pose[: len(known)] = known
+        if role in step.offsets:
+            offset = as_floats(step.offsets[role], f"The offset of {role!r}")
+            if offset.shape != (len(body.position),):
+                raise KinemeError(f"The offset of {role!r} needs {len(body.position)} numbers.")
+            pose[: len(offset)] += offset
+        return pose
+
+    def _pose(self, name: str, given: ArrayLike) -> Floats:
+        """Check a pose from the scene, and give it the form that was recorded for its object."""
+        pose = as_floats(given, f"The pose of {name!r}").copy()
+        size = len(self._anatomy.hands[0].position)
+        if pose.shape not in ((size,), (POSE_SIZE,)):
+            raise KinemeError(
+                f"The pose of {name!r} must be a position of {size} numbers, "
+                "or x, y, z, qw, qx, qy, qz."
+            )
+        if len(pose) == POSE_SIZE:
+            pose[3:] = _unit(pose[3:], name)
+        usual = self.poses.get(name, pose)
+        return np.concatenate([pose, usual[len(pose) :]])[: len(usual)]
+
+
+def _unit(quaternion: Floats, what: str) -> Floats:
+    size = np.linalg.norm(quaternion)
+    if abs(size - 1) > 0.1:
+        raise KinemeError(f"The quaternion of {what!r} has length {size:.3g}; it must be 1.")
+    return quaternion / size

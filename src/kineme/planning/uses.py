@@ -1,0 +1,280 @@
+"""Learn how each skill is used at each place in the task.
+
+One skill may serve in several places, as a descent does onto an object and onto its target, so
+what it is tied to belongs to the place. Nothing here needs the cuts to fall on a grasp: a use is
+split into legs wherever a gripper switches, and every leg's end is learned alike.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kineme.core.archive import stored
+from kineme.core.arrays import Floats, interpolate
+from kineme.core.records import Demonstration, Labelling
+from kineme.planning.anatomy import Anatomy
+from kineme.planning.envelope import Envelope
+from kineme.planning.graph import skills_of
+from kineme.planning.gripper import Event, Switch, find_events, first_state, typical
+from kineme.planning.spline import ease
+from kineme.planning.ties import Tie, learn_ties, moved_together, spread
+
+if TYPE_CHECKING:
+    from kineme.skills import Skill
+
+_MOST_TAKES = 40
+_STILL, _AWAY = 0.04, 0.1  # Shares of the demonstrated range.
+_LEAST_PHASE = 0.02
+_PHASES = np.linspace(0, 1, 21)
+_WINDOWS = np.array([(a, b) for a in _PHASES for b in _PHASES[::-1] if b - a > 0.34])
+_BLENDS = ease((_PHASES - _WINDOWS[:, :1]) / np.diff(_WINDOWS))
+
+
+@stored("anchor")
+@dataclass(frozen=True, eq=False)
+class Anchor:
+    """A place in the task: the (D,) mean row there, and the hands' ties to objects."""
+
+    row: Floats
+    ties: tuple[Tie, ...] = ()
+
+
+@stored("leg")
+@dataclass(frozen=True, eq=False)
+class Leg:
+    """The part of a skill up to a gripper's switch, or up to its end.
+
+    Attributes:
+        phase: Where in the skill it ends, from 0 to 1.
+        end: The place where it ends.
+        still: Whether the robot hardly moves.
+        relative: Whether its displacement is more repeatable than its end, as with a lift.
+        window: The part of the leg, from 0 to 1, that absorbs a change of start or end.
+        carried: The objects that go along, and with which hand.
+        switch: What a gripper does at its end.
+    """
+
+    phase: float
+    end: Anchor
+    still: bool
+    relative: bool
+    window: tuple[float, float]
+    carried: dict[str, int]
+    switch: Switch | None
+
+
+@stored("use")
+@dataclass(frozen=True, eq=False)
+class Use:
+    """A skill at one place in the task.
+
+    Attributes:
+        skill: Its name.
+        start: The place where it starts.
+        grips: For each gripper, the switch to the state that it starts with.
+        legs: Its parts, in order.
+    """
+
+    skill: str
+    start: Anchor
+    grips: tuple[Switch, ...]
+    legs: tuple[Leg, ...]
+
+    @property
+    def idle(self) -> bool:
+        """Whether it is a pause, which can happen anywhere."""
+        return len(self.legs) == 1 and self.legs[0].still
+
+
+@dataclass(frozen=True, eq=False)
+class _Take:
+    """A demonstration with its skills, the rows that bound them, and its grippers' switches."""
+
+    demo: Demonstration
+    skills: tuple[str, ...]
+    cuts: list[int]
+    events: list[Event]
+
+    @property
+    def pattern(self) -> tuple[tuple[int, bool], ...]:
+        return tuple((event.switch.gripper, event.rises) for event in self.events)
+
+
+_Moment = tuple[_Take, int]
+
+
+def learn_uses(
+    anatomy: Anatomy,
+    envelope: Envelope,
+    labelled: Sequence[tuple[Demonstration, Labelling]],
+    usual: tuple[str, ...],
+) -> tuple[Use, ...]:
+    """Return a use for each step of the usual sequence, then one for each other skill."""
+    takes = [_take(anatomy, envelope, demo, labelling) for demo, labelling in labelled]
+    patterns = Counter(take.pattern for take in takes)
+    takes.sort(key=lambda take: (take.skills != usual, -patterns[take.pattern]))
+
+    uses: list[Use] = []
+    for model in takes:
+        new = set(model.skills) - {use.skill for use in uses}
+        places = sorted(map(model.skills.index, new)) if uses else range(len(usual))
+        if places:
+            # A retried grasp or a different task would blur what these have in common.
+            alike = [take for take in takes if take.pattern == model.pattern]
+            alike.sort(key=lambda take: take is not model)
+            learner = _Learner(anatomy, envelope, alike[:_MOST_TAKES])
+            uses += [learner.use(place) for place in places]
+    return tuple(uses)
+
+
+def bare_use(anatomy: Anatomy, skill: Skill) -> Use:
+    """Return the use of a skill that none of the demonstrations at hand shows."""
+    grips = [first_state(n, skill.start[g.columns]) for n, g in enumerate(anatomy.grippers)]
+    leg = Leg(1.0, Anchor(skill.goal), False, False, (0.0, 1.0), {}, None)
+    return Use(skill.name, Anchor(skill.start), tuple(grips), (leg,))
+
+
+def _take(anatomy: Anatomy, envelope: Envelope, demo: Demonstration, labels: Labelling) -> _Take:
+    events = [
+        event
+        for index, gripper in enumerate(anatomy.grippers)
+        for event in find_events(demo, index, gripper, envelope.gripper_span(gripper))
+    ]
+    cuts = [*(segment.start for segment in labels.segments), len(demo) - 1]
+    return _Take(demo, skills_of(labels), cuts, events)
+
+
+class _Learner:
+    """Learns the uses in the first of some takes, whose grippers all switch alike."""
+
+    def __init__(self, anatomy: Anatomy, envelope: Envelope, takes: list[_Take]) -> None:
+        self.anatomy, self.weights, self.takes = anatomy, envelope.weights, takes
+        self.matches = [_matching(takes[0].skills, take.skills) for take in takes]
+
+    def use(self, place: int) -> Use:
+        model = self.takes[0]
+        spans = [
+            (take, take.cuts[match[place]], take.cuts[match[place] + 1])
+            for take, match in zip(self.takes, self.matches, strict=True)
+            if place in match
+        ]
+        first, last = model.cuts[place : place + 2]
+        last += place == len(model.skills) - 1
+        inside = sorted((e.row, i) for i, e in enumerate(model.events) if first <= e.row < last)
+        switches = [index for _, index in inside]
+
+        bounds = [[(take, start) for take, start, _ in spans]]
+        bounds += [[(take, take.events[index].row) for take, _, _ in spans] for index in switches]
+        bounds += [[(take, stop) for take, _, stop in spans]]
+        phases = _spaced([_phase(bounds[0], bound, bounds[-1]) for bound in bounds[1:-1]])
+        legs = tuple(
+            self._leg(starts, ends, phase, switch)
+            for (starts, ends), phase, switch in zip(
+                pairwise(bounds), [*phases, 1.0], [*switches, None], strict=True
+            )
+        )
+        start = Anchor(self.anatomy.mean(_rows(bounds[0])), self._ties(bounds[0]))
+        grips = tuple(self._grip(index, first) for index in range(len(self.anatomy.grippers)))
+        return Use(model.skills[place], start, grips, legs)
+
+    def _grip(self, gripper: int, row: int) -> Switch:
+        """Return a gripper's latest switch before a row of the first take."""
+        for index, event in reversed(list(enumerate(self.takes[0].events))):
+            if event.switch.gripper == gripper and event.row < row:
+                return self._switch(index)
+        columns = self.anatomy.grippers[gripper].columns
+        starts = [take.demo.values[0, columns] for take in self.takes]
+        return first_state(gripper, np.median(starts, axis=0))
+
+    def _switch(self, event: int) -> Switch:
+        return typical([take.events[event].switch for take in self.takes])
+
+    def _leg(
+        self, starts: list[_Moment], ends: list[_Moment], phase: float, event: int | None
+    ) -> Leg:
+        first = _rows(starts)
+        paths = np.array([_path(*start, end) for start, (_, end) in zip(starts, ends, strict=True)])
+        paths = self.anatomy.aligned(paths, first[0])
+        scaled = paths * self.weights
+        moves = scaled - scaled[:, :1]
+        still = bool(np.median(np.linalg.norm(moves, axis=2).max(axis=1)) < _STILL)
+        relative = still or spread(moves[:, -1]) < 0.5 * spread(scaled[:, -1])
+
+        switch, witnesses = None, ends
+        if event is not None:
+            # Every take has this switch, whichever skill it was labelled with there.
+            switch = self._switch(event)
+            witnesses = [(take, take.events[event].row) for take in self.takes]
+        end = Anchor(self.anatomy.mean(paths[:, -1]), self._ties(witnesses))
+        carried = moved_together(self.anatomy, first, paths[:, -1])
+        window = (0.0, 1.0) if still else _window(moves)
+        return Leg(phase, end, still, relative, window, carried, switch)
+
+    def _ties(self, moments: list[_Moment]) -> tuple[Tie, ...]:
+        """Tie the hands to objects, except those that they brought here, which explain nothing."""
+        if not (self.anatomy.objects and self.anatomy.hands):
+            return ()
+        earlier = []
+        for take, row in moments:
+            values = take.demo.values
+            away = np.linalg.norm((values[:row] - values[row]) * self.weights, axis=1) > _AWAY
+            earlier.append(values[np.flatnonzero(away).max(initial=0)])
+        rows = _rows(moments)
+        brought = moved_together(self.anatomy, np.array(earlier), rows)
+        return learn_ties(self.anatomy, rows, [o for o in self.anatomy.objects if o not in brought])
+
+
+def _matching(model: tuple[str, ...], other: tuple[str, ...]) -> dict[int, int]:
+    """Pair the places of two sequences that hold the same skill in the same context."""
+    blocks = SequenceMatcher(None, model, other, autojunk=False).get_matching_blocks()
+    return {a + step: b + step for a, b, size in blocks for step in range(size)}
+
+
+def _rows(moments: list[_Moment]) -> Floats:
+    return np.array([take.demo.values[row] for take, row in moments])
+
+
+def _path(take: _Take, start: int, stop: int) -> Floats:
+    times = take.demo.times
+    rows = slice(min(start, stop), max(start, stop) + 1)
+    at = times[start] + _PHASES * (times[stop] - times[start])
+    return interpolate(at, times[rows], take.demo.values[rows])
+
+
+def _phase(starts: list[_Moment], moments: list[_Moment], stops: list[_Moment]) -> float:
+    """Return how far into their segments some moments lie, on average."""
+    shares = [
+        np.interp(take.demo.times[row], take.demo.times[[start, stop]], (0, 1))
+        for (take, start), (_, row), (_, stop) in zip(starts, moments, stops, strict=True)
+    ]
+    return float(np.mean(shares))
+
+
+def _spaced(phases: list[float]) -> list[float]:
+    """Make phases strictly increase inside (0, 1), moving them very little."""
+    even = np.arange(1, len(phases) + 1) / (len(phases) + 1)
+    share = 2 * _LEAST_PHASE
+    return ((1 - share) * np.maximum.accumulate(phases) + share * even).tolist() if phases else []
+
+
+def _window(moves: Floats) -> tuple[float, float]:
+    """Find when (N, P, D) moves from their starts made up for the differences in their ends.
+
+    A hand that travels first and then descends absorbs them early, and so must its plans. The
+    mean move counts a little, so that a single demonstration still gives a sensible answer.
+    """
+    mean = moves.mean(axis=0, keepdims=True)
+    evidence = np.concatenate([moves - mean, 0.1 * mean])
+    ends = evidence[:, -1]
+    progress = np.einsum("npd,nd->p", evidence, ends) / max(np.sum(ends**2), np.finfo(float).tiny)
+    if np.linalg.norm(ends) < _STILL:
+        return 0.0, 1.0
+    begin, finish = _WINDOWS[np.argmin(np.sum((_BLENDS - progress) ** 2, axis=1))]
+    return float(begin), float(finish)

@@ -1,0 +1,7 @@
+"""A simulated arm, on which to record demonstrations and try plans. It needs the `sim` extra."""
+
+from kineme.sim.layout import layout_of, random_layout, supports
+from kineme.sim.operator import record
+from kineme.sim.replay import replay
+
+__all__ = ["layout_of", "random_layout", "record", "replay", "supports"]
