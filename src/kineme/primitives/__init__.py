@@ -2,5 +2,6 @@
 
 from kineme.primitives.base import Primitive
 from kineme.primitives.basis import Basis
+from kineme.primitives.dmp import DMP
 
-__all__ = ["Basis", "Primitive"]
+__all__ = ["DMP", "Basis", "Primitive"]

@@ -10,8 +10,13 @@ from numpy.typing import ArrayLike
 
 from kineme.core import archive
 from kineme.core.arrays import Floats
+from kineme.core.channels import Group, Role
+from kineme.core.errors import KinemeError
 from kineme.core.records import Trajectory
-from kineme.primitives.inputs import as_point, as_positive, clock
+from kineme.primitives.adaptation import GRID, Warp, similarity
+from kineme.primitives.inputs import MOST_STEPS, as_point, as_points, as_positive, clock
+
+_SOFTEST_BRAKE = 12.5
 
 
 class Primitive(ABC):
@@ -42,6 +47,26 @@ class Primitive(ABC):
         """(D,) where the motion ends."""
         return self.evaluate(np.ones(1))[0, 0]
 
+    @property
+    def groups(self) -> tuple[Group, ...]:
+        """What the columns mean. Plain arrays are one set of scalars, like an arm's joints."""
+        return (Group(Role.OTHER, False, "", "", tuple(range(len(self.start)))),)
+
+    @cached_property
+    def warp(self) -> Warp:
+        """How the motion gives way to new end points."""
+        return Warp.of(self.evaluate(GRID)[0], self.groups)
+
+    @cached_property
+    def brake(self) -> float:
+        """The rate, in u, of the damped spring that stops a motion which ends at speed.
+
+        It brakes as hard as the motion ever accelerates, which keeps the overshoot small.
+        """
+        _, velocities, accelerations = np.linalg.norm(self.evaluate(GRID), axis=2)
+        speed = max(velocities[-1], 1e-3 * velocities.max(), np.finfo(float).tiny)
+        return max(float(accelerations.max() / (2 * speed)), _SOFTEST_BRAKE)
+
     def rollout(
         self,
         start: ArrayLike | None = None,
@@ -50,20 +75,62 @@ class Primitive(ABC):
         dt: float | None = None,
         *,
         times: ArrayLike | None = None,
+        rotate: bool = False,
     ) -> Trajectory:
-        """Return the motion between new end points. Whatever is left out is as demonstrated."""
+        """Return the motion between new end points. Whatever is left out is as demonstrated.
+
+        Args:
+            start: (D,) the first position.
+            goal: (D,) the position at `duration`, which is reached exactly.
+            duration: In seconds.
+            dt: Seconds between rows. The path itself does not depend on it.
+            times: The rows' times, in place of `dt`. After `duration`, the motion comes to rest at
+                the goal and stays there.
+            rotate: Turn and scale the whole shape with the line from start to goal, as suits
+                handwriting. By default, no channel's motion is turned into another's.
+        """
+        first, last = as_point(start, self.start, "start"), as_point(goal, self.goal, "goal")
         duration = as_positive(duration, self.duration, "duration")
         times = clock(duration, self.dt, dt, times)
-        first, last = as_point(start, self.start, "start"), as_point(goal, self.goal, "goal")
-        u = np.minimum(times / duration, 1.0)
-        motion = self.evaluate(u)
-        ramp = np.polynomial.Polynomial([0, 0, 0, 10, -15, 6])
-        stretch = (last - self.goal) - (first - self.start)
-        motion = motion + np.stack([ramp.deriv(k)(u) for k in range(3)])[..., None] * stretch
-        motion[1:, times > duration] = 0
-        return Trajectory(
-            times, motion[0] + first - self.start, motion[1] / duration, motion[2] / duration**2
+        u = times / duration
+        motion = self._settling(u)
+        if rotate:
+            if len(self.warp.quaternions):
+                raise KinemeError("rotate applies to positions alone, and this is a pose.")
+            size = float(np.linalg.norm(np.ptp(self.evaluate(GRID)[0], axis=0)))
+            matrix = similarity(self.goal - self.start, last - first, size)
+            motion[0] -= self.start
+            motion = motion @ matrix.T
+            motion[0] += self.start
+            last = last - (matrix - np.eye(len(last))) @ (self.goal - self.start)
+        return Trajectory(times, *self.warp.apply(motion, u, first[None], last[None], duration)[0])
+
+    def rollouts(
+        self,
+        starts: ArrayLike | None = None,
+        goals: ArrayLike | None = None,
+        duration: float | None = None,
+        dt: float | None = None,
+    ) -> list[Trajectory]:
+        """Return one rollout per row of (B, D) starts and goals. Either may be a single point."""
+        firsts, lasts = (
+            as_points(starts, self.start, "starts"),
+            as_points(goals, self.goal, "goals"),
         )
+        count = max(len(firsts), len(lasts))
+        if {len(firsts), len(lasts)} - {1, count}:
+            raise KinemeError(f"There are {len(firsts)} starts, but {len(lasts)} goals.")
+        duration = as_positive(duration, self.duration, "duration")
+        times = clock(duration, self.dt, dt, None)
+        if count * len(times) > MOST_STEPS:
+            raise KinemeError(
+                f"{count:,} rollouts of {len(times):,} rows are more than {MOST_STEPS:,} rows. "
+                "Ask for fewer at a time, or use a larger dt."
+            )
+        firsts, lasts = (np.resize(ends, (count, len(self.start))) for ends in (firsts, lasts))
+        u = times / duration
+        moved = self.warp.apply(self._settling(u), u, firsts, lasts, duration)
+        return [Trajectory(times, one[0], one[1], one[2]) for one in moved]
 
     def save(self, path: str | Path) -> None:
         """Write the primitive to one file, atomically."""
@@ -73,3 +140,15 @@ class Primitive(ABC):
     def load(cls, path: str | Path) -> Self:
         """Read a primitive that `save` wrote."""
         return archive.load(path, cls)
+
+    def _settling(self, u: Floats) -> Floats:
+        """Evaluate at increasing u of any size: past 1, the `brake` takes over."""
+        motion = np.ascontiguousarray(self.evaluate(np.minimum(u, 1.0)))
+        if u[-1] > 1:
+            late = np.searchsorted(u, 1.0, side="right")
+            x = self.brake * (u[late:, None] - 1)
+            fading = motion[1, late:] * np.exp(-x)
+            motion[0, late:] += fading * x / self.brake
+            motion[1, late:] = fading * (1 - x)
+            motion[2, late:] = fading * (x - 2) * self.brake
+        return motion

@@ -76,6 +76,14 @@ def as_point(point: ArrayLike | None, default: Floats, what: str) -> Floats:
     return values
 
 
+def as_points(points: ArrayLike | None, default: Floats, what: str) -> Floats:
+    """Return finite (B, D) points from several or one, or the (D,) default for None."""
+    values = np.atleast_2d(default if points is None else as_floats(points, what))
+    if values.shape[1:] != default.shape or len(values) == 0:
+        raise KinemeError(f"{what} must have shape (count, {len(default)}), not {values.shape}.")
+    return values
+
+
 def as_positive(value: float | None, default: float, what: str) -> float:
     """Return a positive, finite number, or the default for None."""
     if value is None:

@@ -1,0 +1,134 @@
+"""From samples to a curve: without their noise, and at rest where they are at rest.
+
+The curve is a penalised spline. Each channel's penalty on jerk maximises the marginal likelihood,
+so clean data are followed closely and noisy data are not.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from kineme.core.arrays import Floats
+from kineme.core.compiled import kernel
+from kineme.primitives.curve import Curve
+from kineme.primitives.inputs import Samples
+
+# Smoothing lengths, as shares of the duration, and in grid steps for the sake of precision.
+_LONGEST, _MOST_STEPS, _LENGTHS_TRIED = 0.04, 24, 7
+_RESTING_SHARE_OF_PEAK_SPEED = 0.01
+_END_BLEND = 0.25
+_STALE_JUMP = 5.0
+
+
+def smooth(samples: Samples, steps: int) -> Curve:
+    """Return the motion behind the samples, as a curve of so many steps.
+
+    It runs from the first sample that is not stale to the last. At an end where its speed cannot
+    be told from zero, velocity and acceleration are exactly zero.
+    """
+    stale = stale_rows(samples.u, samples.positions)
+    u, positions = samples.u[stale:], samples.positions[stale:]
+    origin, chord = positions[0], positions[-1] - positions[0]
+    places = np.arange(-1, steps + 2)[:, None] / steps
+    # Taking the chord out first keeps precision, whatever the offset.
+    controls, noise, influence = _penalised_fit(u, positions - origin - u[:, None] * chord, steps)
+    controls += places * chord
+
+    rates = _end_rates(steps)
+    ends = rates @ controls
+    doubt = np.einsum("ek,dke,d->e", rates[:2], influence[..., :2], noise)
+    peak = np.square(np.diff(controls, axis=0)).sum(axis=1).max()
+    rests = np.square(ends[:2]).sum(axis=1) <= 9 * doubt + _RESTING_SHARE_OF_PEAK_SPEED**2 * peak
+    if rests.any():
+        held = np.tile(rests, 2)
+        pull = influence[..., held]
+        force = np.linalg.solve(rates[held] @ pull, ends[held].T[..., None])
+        controls -= (pull @ force)[..., 0].T
+
+    # Noise leaves the ends slightly off their samples. Meeting them gently spares a jolt.
+    x = np.clip(1 - (places - 1 / steps) / _END_BLEND, 0, 1)
+    fade = x**3 * (10 + x * (6 * x - 15))
+    first, last = (np.array([1, 4, 1]) / 6 @ end for end in (controls[:3], controls[-3:]))
+    controls += fade[::-1] * (chord - last) - (0 if stale else fade * first)
+    curve = Curve.from_controls(controls)
+    curve.nodes[0] += origin
+    curve.nodes[1:, np.array([0, -1])[rests]] = 0
+    return curve
+
+
+def stale_rows(times: Floats, positions: Floats) -> int:
+    """Count the opening rows that predate the motion, as a log's first message often does.
+
+    They end in a jump that is far faster than the steps around it, and than any later one.
+    """
+    if len(times) < 10:
+        return 0
+    steps = np.diff(positions, axis=0)
+    speeds = np.sqrt(np.einsum("ij,ij->i", steps, steps))
+    jump = int(speeds.argmax())
+    if jump > len(times) // 50:
+        return 0
+    speeds = speeds[: jump + 8] / np.diff(times[: jump + 9])
+    return jump + 1 if speeds[jump] > _STALE_JUMP * np.delete(speeds, jump).max() else 0
+
+
+def _end_rates(steps: int) -> Floats:
+    """Return rows that take control points to v(0), v(1), a(0) and a(1), per grid step."""
+    rates = np.zeros((4, steps + 3))
+    rates[0, :3] = rates[1, -3:] = -0.5, 0, 0.5
+    rates[2, :3] = rates[3, -3:] = 1, -2, 1
+    return rates
+
+
+def _penalised_fit(u: Floats, values: Floats, steps: int) -> tuple[Floats, Floats, Floats]:
+    """Minimise squared error plus a penalty on the control points' third differences.
+
+    Returns:
+        The (M + 3, D) control points, each channel's noise variance, and the (D, M + 3, 4)
+        response of the control points to a force on each of the `_end_rates`.
+    """
+    count, width = values.shape
+    bands, moments = np.zeros((4, steps + 3)), np.zeros((steps + 3, width))
+    _accumulate(u, values, bands, moments)
+    third = np.array([-1.0, 3, -3, 1])
+    roughness = np.zeros_like(bands)
+    for lag in range(4):
+        roughness[lag, : steps + 3 - lag] = np.convolve(
+            np.ones(steps), third[lag:] * third[: 4 - lag]
+        )
+
+    longest = min(_LONGEST * steps, _MOST_STEPS)
+    shortest = min(max(0.4, 0.1 * steps / count), longest)
+    lengths = shortest * (longest / shortest) ** np.linspace(0, 1, _LENGTHS_TRIED)
+    penalties = count / steps * lengths**6
+    factors = [lapack.dpbtrf(bands + penalty * roughness, lower=1)[0] for penalty in penalties]
+    explained = np.array([lapack.dtbtrs(factor, moments, uplo="L")[0] for factor in factors])
+    total = np.einsum("ij,ij->j", values, values)
+    misfit = total - np.einsum("lij,lij->lj", explained, explained)
+    misfit = np.maximum(misfit, 1e-12 * total + np.finfo(float).tiny)
+    complexity = 2 * np.log([factor[0] for factor in factors]).sum(axis=1)
+    complexity -= steps * np.log(penalties)
+    best = ((count - 3) * np.log(misfit) + complexity[:, None]).argmin(axis=0)
+
+    controls, influence = np.empty_like(moments), np.empty((width, steps + 3, 4))
+    for choice in set(best.tolist()):
+        chosen = best == choice
+        sides = np.hstack([_end_rates(steps).T, moments[:, chosen]])
+        solved = lapack.dpbtrs(factors[choice], sides, lower=1)[0]
+        influence[chosen], controls[:, chosen] = solved[:, :4], solved[:, 4:]
+    return controls, misfit[best, np.arange(width)] / max(count - 3, 1), influence
+
+
+@kernel
+def _accumulate(u: Floats, values: Floats, bands: Floats, moments: Floats) -> None:
+    """Add up the banded normal equations of a uniform cubic B-spline."""
+    steps = len(moments) - 3
+    for row in range(len(u)):
+        first = min(int(u[row] * steps), steps - 1)
+        x = u[row] * steps - first
+        z = 1 - x
+        shares = (z * z * z / 6, 2 / 3 - x * x * (1 - x / 2), 2 / 3 - z * z * (1 - z / 2), x**3 / 6)
+        for i in range(4):
+            for j in range(i, 4):
+                bands[j - i, first + i] += shares[i] * shares[j]
+            for d in range(values.shape[1]):
+                moments[first + i, d] += shares[i] * values[row, d]
