@@ -1,0 +1,18 @@
+"""Cut signals into segments and label their rows. Arrays in, arrays out."""
+
+from kineme.segmentation.changepoints import change_points
+from kineme.segmentation.emissions import AutoregressiveEmissions, DiagonalEmissions, FullEmissions
+from kineme.segmentation.greedy import greedy_cuts
+from kineme.segmentation.markov import HMM, HSMM
+from kineme.segmentation.objective import COSTS
+
+__all__ = [
+    "COSTS",
+    "HMM",
+    "HSMM",
+    "AutoregressiveEmissions",
+    "DiagonalEmissions",
+    "FullEmissions",
+    "change_points",
+    "greedy_cuts",
+]

@@ -1,0 +1,70 @@
+"""The greedy baseline: extend each segment for as long as it stays compact."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kineme.core.arrays import Floats, as_signal
+from kineme.core.compiled import kernel
+from kineme.core.errors import KinemeError
+from kineme.segmentation.checks import as_count
+from kineme.segmentation.noise import Noise
+
+_SHARE_OF_SIGNAL = 0.1
+_MULTIPLE_OF_NOISE = 2.0
+
+
+def greedy_cuts(
+    signal: ArrayLike,
+    threshold: float | None = None,
+    min_length: int = 2,
+    max_length: int | None = None,
+) -> list[int]:
+    """From each start, take the longest span whose variance is within a threshold.
+
+    Args:
+        signal: (T, D) or (T,) values.
+        threshold: The most variance in a segment, summed over channels. By default channels are
+            standardised, and it is a tenth of the signal's variance plus twice that of its noise.
+        min_length: The fewest rows in a segment, whatever their variance.
+        max_length: The most rows in a segment. The last one may exceed it by under `min_length`.
+
+    Returns:
+        The first row of every segment but the first, in order.
+    """
+    values = as_signal(signal)
+    shortest = as_count(min_length, "min_length")
+    longest = len(values) if max_length is None else as_count(max_length, "max_length", shortest)
+    if threshold is None:
+        moves = np.ptp(values, axis=0) > 0
+        if not moves.any():
+            values, threshold = values[:, :1], 0.0
+        else:
+            values = values.compress(moves, axis=1)
+            values = (values - values.mean(axis=0)) / values.std(axis=0)
+            noise = Noise.of(values).step
+            threshold = np.sum(_SHARE_OF_SIGNAL + _MULTIPLE_OF_NOISE * noise**2)
+    elif not threshold >= 0:
+        raise KinemeError(f"threshold must not be negative, not {threshold}.")
+
+    cuts = [0]
+    while cuts[-1] + shortest <= len(values):
+        span = values[cuts[-1] : cuts[-1] + longest]
+        cuts.append(cuts[-1] + max(shortest, _longest_compact(span, float(threshold))))
+    return cuts[1:-1]
+
+
+@kernel
+def _longest_compact(span: Floats, threshold: float) -> int:
+    """Return the most leading rows whose variance is within the threshold."""
+    mean = span[0].copy()
+    scatter, longest = 0.0, 1
+    for t in range(1, len(span)):
+        for c in range(len(mean)):
+            gap = span[t, c] - mean[c]
+            mean[c] += gap / (t + 1)
+            scatter += gap * gap * t / (t + 1)
+        if scatter <= threshold * (t + 1):
+            longest = t + 1
+        elif scatter > threshold * len(span):
+            break  # Scatter only grows, so no longer span can qualify.
+    return longest

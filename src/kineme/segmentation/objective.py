@@ -1,0 +1,90 @@
+"""Turn a cost's name and a signal into what the searches minimise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kineme.core.arrays import Floats, Ints
+from kineme.core.errors import KinemeError, UnknownNameError
+from kineme.segmentation.costs import Cost, Diagonal, Full, Mean, Trend, running_sums
+from kineme.segmentation.noise import Noise
+
+COSTS = ("mean", "trend", "spherical", "diagonal", "full", "dynamics")
+SQUARED_ERRORS = ("mean", "trend")
+
+_MOST_SUMS = 1 << 30
+# Noise passes the default penalty in fewer than one signal in exp(_CAUTION).
+_CAUTION = 4.0
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A cost, the units in which it sees its columns, and the price of a cut."""
+
+    name: str
+    cost: Cost
+    products: Ints
+    centre: Floats
+    scale: Floats
+    penalty: float
+
+    @classmethod
+    def of(cls, name: str, signal: Floats, inputs: int, penalty: float | None) -> "Objective":
+        """Calibrate on a (T, D) signal whose first `inputs` columns drive the others."""
+        if name not in COSTS:
+            raise UnknownNameError("cost", name, COSTS)
+        if penalty is not None and not 0 <= penalty < np.inf:
+            raise KinemeError(f"penalty must be finite and not negative, not {penalty}.")
+        rows, width = signal.shape
+        channels = width - inputs
+        costs: dict[str, Cost] = {
+            "mean": Mean(channels),
+            "trend": Trend(channels),
+            "spherical": Diagonal(channels, tied=channels),
+            "diagonal": Diagonal(channels, tied=1),
+            "full": Full(channels, regressors=0),
+            "dynamics": Full(channels, regressors=width),
+        }
+        cost, scale = costs[name], np.ones(width)
+        if penalty is None or name not in SQUARED_ERRORS:
+            noise = Noise.of(signal)
+            scale = noise.long_run if name in SQUARED_ERRORS else noise.step
+            if penalty is None:
+                penalty = _default_penalty(name, cost, noise, rows)
+
+        # Sums of centred rows keep their precision under any offset.
+        centre = np.ones(rows) @ signal / rows
+        if name == "trend":
+            centre, scale = np.r_[rows // 2, centre], np.r_[1.0, scale]
+        elif name == "dynamics":
+            centre, scale = np.r_[centre, centre[inputs:]], np.r_[scale, scale[inputs:]]
+        return cls(name, cost, np.array(cost.products()), centre, scale, float(penalty))
+
+    def sums(self, signal: Floats, first_row: int = 0, previous: Floats | None = None) -> Floats:
+        """Return the (T + 1, S) running sums of rows that follow `previous`, if anything."""
+        if len(signal) * len(self.products) > _MOST_SUMS:
+            raise KinemeError(
+                f"The {self.name} cost needs over 8 GiB for {len(signal):,} rows of "
+                f"{signal.shape[1]} channels. Pass fewer of either, or use a simpler cost."
+            )
+        if self.name == "trend":
+            signal = np.column_stack([first_row + np.arange(len(signal)), signal])
+        elif self.name == "dynamics":
+            lagged = np.vstack([signal[0] if previous is None else previous, signal[:-1]])
+            signal = np.hstack([lagged, signal[:, -self.cost.channels :]])
+        return running_sums(signal, self.centre, self.scale, self.products)
+
+
+def _default_penalty(name: str, cost: Cost, noise: Noise, rows: int) -> float:
+    """Return a gain that cutting noise rarely reaches at any row.
+
+    That gain is a sum of chi-squares, one for each parameter, with weights w. It exceeds
+    sum w + 2 sqrt(x sum w^2) + 2 x max w with a chance below exp(-x) (Laurent and Massart, 2000).
+    """
+    # A full covariance accounts for correlated channels by itself.
+    weights = np.ones(cost.channels) if isinstance(cost, Full) else noise.modes
+    each = cost.parameters() / cost.channels
+    x = np.log(rows) + _CAUTION
+    bound = each * weights.sum() + 2 * np.sqrt(x * each * weights @ weights) + 2 * x * weights.max()
+    # Squared errors have the noise's memory in their scale, and dynamics model it.
+    return bound if name in (*SQUARED_ERRORS, "dynamics") else bound * noise.redundancy.mean()
