@@ -1,0 +1,21 @@
+"""Read recordings into demonstrations, and write labels and tables.
+
+A reader turns one format into raw `Table`s. A `Layout` then finds the clock and each channel's
+role, once for all recordings, and repairs every table into `Demonstration`s.
+"""
+
+from kineme.formats.recordings import Part, Recordings, read, scan
+from kineme.formats.segments import read_segments, write_segments
+from kineme.formats.spreadsheet import write_table
+from kineme.formats.table import Skipped
+
+__all__ = [
+    "Part",
+    "Recordings",
+    "Skipped",
+    "read",
+    "read_segments",
+    "scan",
+    "write_segments",
+    "write_table",
+]

@@ -1,0 +1,133 @@
+"""Arrow tables: plain Parquet files, and the columns of every reader that parses with Arrow."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kineme.formats.options import Options
+from kineme.formats.table import (
+    WIDEST_VECTOR,
+    Block,
+    Episode,
+    Piece,
+    Table,
+    block,
+    check_size,
+    join,
+    left_out,
+)
+from kineme.formats.vocabulary import words
+
+_EPISODE = ("episode", "demo", "demonstration", "trial")
+_TICKS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+
+
+def split(path: Path, name: str, options: Options) -> list[Piece]:
+    """Return a Parquet file as one piece."""
+    return [Piece(str(path), (name,), partial(_load, path.absolute(), name))]
+
+
+def _load(path: Path, name: str) -> list[Table]:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        schema = file.schema_arrow
+        wanted = [f.name for f in schema if not is_bulky(f.type)]
+        check_size(file.metadata.num_rows, len(wanted))
+        notes = left_out([name for name in schema.names if name not in wanted], "as images")
+        return [as_table(file.read(wanted), str(path), name, notes)]
+
+
+def as_table(columns: pa.Table, origin: str, name: str, notes: tuple[str, ...] = ()) -> Table:
+    """Return the numbers of an Arrow table, in several episodes if a column tells them apart."""
+    while any(pa.types.is_struct(kind) for kind in columns.schema.types):
+        columns = columns.flatten()
+    found, others = blocks(columns)
+    episodes = [Episode(name, 0, len(columns))]
+    for title, column in zip(columns.column_names, columns.columns, strict=True):
+        said = [word for word in words(title) if word not in ("id", "index", "idx", "name")]
+        if len(said) == 1 and said[0] in _EPISODE and not column.null_count:
+            keys = column.to_numpy()
+            starts = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist()]
+            if 1 < len(starts) == len(set(keys[starts])) < len(keys):
+                titles = [k if isinstance(k, str) else f"{said[0]}_{k:g}" for k in keys[starts]]
+                spans = zip(titles, starts, [*starts[1:], len(keys)], strict=True)
+                episodes = [Episode(f"{name}/{title}", start, stop) for title, start, stop in spans]
+                break
+    return Table(origin, *join(found), episodes, notes=notes + left_out(others, "as not numbers"))
+
+
+def blocks(
+    columns: pa.Table, labels: Mapping[str, Sequence[str] | None] | None = None
+) -> tuple[list[Block], list[str]]:
+    """Return the columns that hold numbers or vectors of them, and the names of the others."""
+    found, others = [], []
+    for name, column in zip(columns.column_names, columns.columns, strict=True):
+        values = numbers(column)
+        if values is None:
+            others.append(name)
+        else:
+            found.append(block(name, values, (labels or {}).get(name)))
+    return found, others
+
+
+def numbers(column: pa.ChunkedArray) -> NDArray[Any] | None:
+    """Return a column as (T,) or (T, K) numbers with NaN for nulls. Dates become seconds."""
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    kind = array.type
+    if _is_number(kind):
+        return _flat(array)
+    if hasattr(kind, "unit") and kind.bit_width == 64:
+        return _flat(array.view(pa.int64())) * _TICKS[kind.unit]
+    if not (_is_list(kind) and _is_number(kind.value_type)):
+        return None
+    if pa.types.is_fixed_size_list(kind):
+        lengths = np.full(len(array), kind.list_size)
+        first = array.offset * kind.list_size
+    else:
+        offsets = _flat(array.offsets)
+        lengths, first = np.diff(offsets), int(offsets[0])
+    width = int(lengths.max(initial=0))
+    if not 0 < width <= WIDEST_VECTOR:
+        return None
+    flat = _flat(array.values.slice(first, int(lengths.sum())))
+    if lengths.min() == width and not array.null_count:
+        return flat.reshape(-1, width)
+    # A row of another length cannot be matched to the columns, so it counts as missing.
+    width = int(np.bincount(lengths[lengths > 0]).argmax())
+    whole = (lengths == width) & _flat(array.is_valid()).astype(bool)
+    values = np.full((len(array), width), np.nan)
+    values[whole] = flat[np.repeat(whole, lengths)].reshape(-1, width)
+    return values
+
+
+def is_bulky(kind: pa.DataType) -> bool:
+    """Whether a column's type is that of images or other blobs, which are never decoded."""
+    if pa.types.is_struct(kind):
+        return any(is_bulky(field.type) for field in kind)
+    if _is_list(kind):
+        return _is_list(kind.value_type) or getattr(kind, "list_size", 0) > WIDEST_VECTOR
+    return bool(pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
+
+
+def _flat(array: pa.Array) -> NDArray[Any]:
+    """View numbers through DLPack, since `to_numpy` would import pandas, which takes 0.3 s."""
+    if array.null_count or not (
+        pa.types.is_floating(array.type) or pa.types.is_integer(array.type)
+    ):
+        return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return np.from_dlpack(array)
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
+    return any(test(kind) for test in tests)
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)

@@ -1,0 +1,139 @@
+"""Check roles against the recorded values, and find those that names do not tell."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kineme.core.arrays import Floats
+from kineme.core.channels import AXES, Channel, Role, groups
+from kineme.formats import vocabulary as say
+from kineme.formats.roles import OF_OBJECT, in_axis_order, role_of
+from kineme.formats.vocabulary import words
+
+_MOTION = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
+LARGEST_RADIANS = 2 * np.pi + 0.01
+
+
+def weigh(channels: Sequence[Channel], sample: Floats, quaternion_order: str) -> list[Channel]:
+    """Return the channels, corrected by a finite (T, D) sample of their values."""
+    channels = list(channels)
+    _check_rotations(channels, sample)
+    fields = defaultdict(list)
+    for column, channel in enumerate(channels):
+        said = words(channel.name)
+        if said and said[-1].isdigit() and channel.role in (Role.OTHER, Role.JOINT):
+            fields[said[:-1]].append(column)
+    for stem, columns in fields.items():
+        if not set(stem) & say.DERIVED:
+            _find_poses(channels, columns, sample, quaternion_order)
+    _find_joints(channels, sample)
+    _find_grippers(channels, sample)
+    if not any(channel.role in (*_MOTION, Role.OTHER) for channel in channels):
+        # With no robot in the recording, the tracked object is what was demonstrated.
+        moved = {of_object: role for role, of_object in OF_OBJECT.items()}
+        channels = [replace(c, role=moved.get(c.role, c.role)) for c in channels]
+    return channels
+
+
+def is_counter(values: Floats) -> bool:
+    """Whether a column counts rows, or is a clock that runs from 1970."""
+    steps = np.diff(values[:1000])
+    if len(steps) < 8 or steps.min() < 0 or not steps.any():
+        return False
+    return bool(values[0] > 1e9 or (values[0] % 1 == 0 and np.mean(steps == 1) > 0.9))
+
+
+def _is_unit(values: Floats) -> bool:
+    """Whether rows have unit length. Rows of zeros are a tracker's way to say nothing."""
+    lengths = np.linalg.norm(values, axis=1)
+    lengths = lengths[lengths > 0]
+    return len(lengths) > 0 and bool(np.mean(np.abs(lengths - 1) < 0.02) > 0.9)
+
+
+def _check_rotations(channels: list[Channel], sample: Floats) -> None:
+    for group in groups(channels):
+        values = sample[:, group.columns]
+        if group.form == "quaternion" and not _is_unit(values):
+            for column in group.columns:
+                channels[column] = replace(channels[column], role=Role.OTHER, axis="")
+        elif group.form == "rotation_vector" and np.abs(values).max() > LARGEST_RADIANS:
+            # Industrial controllers call their Euler angles, in degrees, rx, ry and rz.
+            clash = any(
+                replace(group, form="euler", columns=g.columns) == g for g in groups(channels)
+            )
+            for column, axis in zip(group.columns, AXES["euler"], strict=True):
+                part = f"{group.part}_2" if clash else group.part
+                channels[column] = replace(channels[column], axis=axis, part=part)
+
+
+def _find_poses(channels: list[Channel], columns: list[int], sample: Floats, order: str) -> None:
+    """Mark each run of four unit-length columns as a quaternion, after its position if any."""
+    free = 0
+    while (start := _best_quaternion(sample[:, columns[free:]])) is not None:
+        start += free
+        first = channels[columns[start]]
+        said = set(words(first.name))
+        vectors = {"quaternion": in_axis_order(columns[start : start + 4], order)}
+        if start - free >= 3:
+            vectors["vector"] = columns[start - 3 : start]
+        used = {
+            (c.part, c.axis)
+            for c in channels
+            if c.command == first.command and (c.role in OF_OBJECT) != bool(said & say.OBJECT)
+        }
+        base = "object" if said & say.OBJECT else first.part
+        parts = [base, *(f"{base or 'pose'}_{n}" for n in range(2, len(channels)))]
+        part = next(p for p in parts if not any((p, AXES[form][0]) in used for form in vectors))
+        for form, members in vectors.items():
+            role = OF_OBJECT[role_of(form)] if said & say.OBJECT else role_of(form)
+            for column, axis in zip(members, AXES[form], strict=True):
+                channels[column] = replace(channels[column], role=role, part=part, axis=axis)
+        free = start + 4
+
+
+def _best_quaternion(values: Floats) -> int | None:
+    """Return where the first quaternion starts. A small component lets its neighbours fit too."""
+    squares = np.cumsum(np.pad(values**2, ((0, 0), (1, 0))), axis=1)
+    errors = np.abs(squares[:, 4:] - squares[:, :-4] - 1).mean(axis=0)
+    whole = (values == np.round(values)).all(axis=0)  # flags and one-hot codes
+    fits = [int(i) for i in np.flatnonzero(errors < 2e-3) if not whole[i : i + 4].all()]
+    rivals = [start for start in fits if start < fits[0] + 4]
+    return min(rivals, key=lambda start: (max(errors[start], 1e-6), start != 3), default=None)
+
+
+def _find_joints(channels: list[Channel], sample: Floats) -> None:
+    """Take an unexplained state vector for joints, and an action too where the state follows it."""
+    moving = {c.role for c in channels if not c.command}
+    for column, channel in enumerate(channels):
+        said = set(words(channel.name))
+        plain = channel.role == Role.OTHER and not said & (say.DERIVED | say.OBJECT | say.ROTATION)
+        if plain and not channel.command and "state" in said and not moving & set(_MOTION):
+            channels[column] = replace(channel, role=Role.JOINT)
+    joints = [i for i, c in enumerate(channels) if c.role == Role.JOINT and not c.command]
+    actions = [i for i, c in enumerate(channels) if c.role == Role.OTHER and c.command]
+    if actions and len(actions) <= len(joints):
+        state, action = sample[:, joints[: len(actions)]], sample[:, actions]
+        if np.mean((action - state).std(axis=0) < 0.7 * state.std(axis=0)) > 0.5:
+            for column, joint in zip(actions, joints, strict=False):
+                part = channels[joint].part
+                channels[column] = replace(channels[column], role=Role.JOINT, part=part)
+
+
+def _find_grippers(channels: list[Channel], sample: Floats) -> None:
+    """Take the last channel of an arm for its gripper, if it switches between two values."""
+    last = {}
+    for column, channel in enumerate(channels):
+        if channel.role in (Role.JOINT, Role.OTHER) and words(channel.name)[-1:] != ():
+            last[channel.command, channel.part] = column
+    for channel in channels:
+        if channel.role == Role.GRIPPER:
+            last.pop((channel.command, channel.part), None)
+    for column in last.values():
+        values = sample[:, column]
+        numbered = words(channels[column].name)[-1].isdigit() and len(channels) > 2
+        switches = np.count_nonzero(np.diff(values))
+        if numbered and len(np.unique(values)) == 2 and switches < len(values) / 5:
+            if len(np.unique(sample[:, column - 1])) > 2:
+                channels[column] = replace(channels[column], role=Role.GRIPPER)

@@ -1,0 +1,42 @@
+"""Arrays, dicts of columns and data frames that are already in memory."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kineme.core.errors import KinemeError
+from kineme.formats import arrays
+from kineme.formats.table import Piece, Table
+
+
+def split(items: Sequence[Any]) -> list[Piece]:
+    """Return one piece for each item. They are named `demo_0`, `demo_1` and so on."""
+    names = [f"demo_{number}" for number in range(len(items))]
+    return [
+        Piece(name, (name,), partial(_load, item, name, len(items) == 1))
+        for name, item in zip(names, items, strict=True)
+    ]
+
+
+def _load(item: Any, name: str, alone: bool) -> list[Table]:
+    if hasattr(item, "__arrow_c_stream__") and hasattr(item, "columns"):
+        import pyarrow as pa
+
+        from kineme.formats.columnar import as_table
+
+        columns = pa.table(item)
+        names = [f"column.{n}" if n.isdigit() else n for n in columns.column_names]
+        dated = [pa.types.is_temporal(kind) for kind in columns.schema.types]
+        names = [
+            ("time" if date else "index") if title.startswith("__index_level_") else title
+            for title, date in zip(names, dated, strict=True)
+        ]
+        return [as_table(columns.rename_columns(names), "the data frame", name)]
+    try:
+        fields = item if isinstance(item, Mapping) else {"": item}
+        copies = {str(key): np.array(value) for key, value in fields.items()}
+    except ValueError as error:
+        raise KinemeError("its rows differ in length.") from error
+    return [arrays.as_table(copies, "the array", name, prefix="" if alone else f"{name}/")]

@@ -1,0 +1,182 @@
+"""Read recordings: all at once with `read`, or in bounded parts with `scan`."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kineme.core.channels import Channel
+from kineme.core.errors import KinemeError
+from kineme.core.records import Demonstration
+from kineme.formats import sources
+from kineme.formats.layout import Layout
+from kineme.formats.options import Options
+from kineme.formats.table import Piece, Skipped, Table, UnreadableError, reading
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file or a run of episodes: small, picklable, and readable on any worker."""
+
+    piece: Piece
+    layout: Layout
+    _loaded: list[Sequence[Table | Skipped]] = field(
+        default_factory=list, compare=False, repr=False
+    )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Part, (self.piece, self.layout)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The demonstrations' names. A file that has to be read to know them gives its own."""
+        return self.piece.names
+
+    def read(self) -> list[Demonstration | Skipped]:
+        """Return each demonstration, or the reason that it cannot be read."""
+        results: list[Demonstration | Skipped] = []
+        for table in self._loaded.pop() if self._loaded else _load(self.piece):
+            with np.errstate(all="ignore"):  # missing and absurd values are dealt with by name
+                results += (
+                    [table] if isinstance(table, Skipped) else self.layout.demonstrations(table)
+                )
+        return results
+
+
+@dataclass(frozen=True)
+class Recordings:
+    """Demonstrations that are found but not yet read.
+
+    Attributes:
+        parts: In a stable order.
+        channels: Those of every demonstration.
+        paths: The files and dataset folders that are read.
+        notes: The files that were left out.
+    """
+
+    parts: tuple[Part, ...]
+    channels: tuple[Channel, ...]
+    paths: tuple[Path, ...]
+    notes: tuple[str, ...]
+
+    def __iter__(self) -> Iterator[Demonstration | Skipped]:
+        for part in self.parts:
+            yield from part.read()
+
+
+def read(
+    source: Any,
+    *,
+    channels: str | Iterable[str] = (),
+    rate: float | None = None,
+    roles: Mapping[str, str] | None = None,
+    time_column: str | None = None,
+    quaternion_order: str | None = None,
+    tasks: str | Iterable[str] = (),
+    episodes: str | Iterable[int] | None = None,
+) -> list[Demonstration]:
+    """Read demonstrations, all with the same channels in the same order.
+
+    Args:
+        source: A file, a folder, a (T, D) or (N, T, D) array, a data frame, a dict of columns,
+            or a list of these.
+        channels: Glob patterns of the channels to keep. One that starts with `!` leaves out.
+        rate: Rows a second, in place of the recording's clock.
+        roles: Roles by glob pattern, such as `{"j6": "gripper", "u_*": "joint:command"}`.
+        time_column: The column that holds the time, or "none".
+        quaternion_order: "wxyz" or "xyzw", for quaternions whose names do not tell.
+        tasks: Keep the episodes whose task contains one of these texts.
+        episodes: Keep these episodes: numbers, or text such as "0-99,120".
+
+    Raises:
+        KinemeError: If any demonstration cannot be read. The message names it and the cause.
+    """
+    recordings = scan(
+        source,
+        channels=channels,
+        rate=rate,
+        roles=roles,
+        time_column=time_column,
+        quaternion_order=quaternion_order,
+        tasks=tasks,
+        episodes=episodes,
+    )
+    demos = []
+    for demo in recordings:
+        if isinstance(demo, Skipped):
+            raise KinemeError(demo.reason)
+        demos.append(demo)
+    name, count = Counter(demo.name for demo in demos).most_common(1)[0]
+    if count > 1:
+        raise KinemeError(f"{count} demonstrations are named {name}. Remove or rename the copies.")
+    return demos
+
+
+def scan(source: Any, **keywords: Any) -> Recordings:
+    """Find the demonstrations that `read` would return, and read only the first part of them."""
+    options = Options.parse(**keywords)
+    items = _items(source)
+    found, notes = sources.find([Path(item) for item in items if isinstance(item, str | PathLike)])
+    pieces: list[Piece] = []
+    names = sources.short_names(list(found))
+    for (path, reader), name in zip(found.items(), names, strict=True):
+        dataset = reader.__name__.endswith("lerobot")
+        if options.tasks and not dataset:
+            raise KinemeError(f"{path} records no tasks to select from. LeRobot datasets do.")
+        try:
+            with reading(path):
+                split = reader.split(path, "" if dataset and len(found) == 1 else name, options)
+        except UnreadableError as error:
+            split = [Piece.failed(name, error)]
+        pieces += split
+    in_memory = [item for item in items if not isinstance(item, str | PathLike)]
+    if in_memory:
+        from kineme.formats import memory
+
+        pieces += memory.split(in_memory)
+    if not pieces:
+        raise KinemeError("No episode is among those selected. `kineme inspect` lists them.")
+    return _laid_out(pieces, options, tuple(found), notes)
+
+
+def _items(source: Any) -> list[Any]:
+    """Return the recordings in a source. Nested lists of plain numbers are one recording."""
+    if isinstance(source, Iterator):
+        source = list(source)
+    if not isinstance(source, list | tuple):
+        return [source]
+    if not source:
+        raise KinemeError("There is nothing to read: give at least one recording.")
+    first = source[0][0] if isinstance(source[0], list | tuple) and source[0] else source[0]
+    return [source] if isinstance(first, int | float) else list(source)
+
+
+def _laid_out(
+    pieces: Sequence[Piece], options: Options, paths: tuple[Path, ...], notes: tuple[str, ...]
+) -> Recordings:
+    """Decide the layout on the first table that can be read."""
+    reasons = []
+    for first, piece in enumerate(pieces):
+        loaded = _load(piece)
+        reasons += [table.reason for table in loaded if isinstance(table, Skipped)][:1]
+        table = next((t for t in loaded if isinstance(t, Table) and len(t.values)), None)
+        if table is not None:
+            with np.errstate(all="ignore"):
+                layout = Layout.of(table, options)
+            layout = replace(layout, notes=layout.notes + notes)
+            parts = [Part(piece, layout) for piece in pieces]
+            parts[first] = Part(piece, layout, [loaded])
+            return Recordings(tuple(parts), layout.channels, paths, notes)
+    raise KinemeError(reasons[0] if reasons else f"{pieces[0].names[0]} has no rows.")
+
+
+def _load(piece: Piece) -> Sequence[Table | Skipped]:
+    try:
+        with reading(piece.origin):
+            return piece.load()
+    except UnreadableError as error:
+        return [Skipped(name, str(error)) for name in piece.names]

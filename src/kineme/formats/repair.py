@@ -1,0 +1,112 @@
+"""Fill missing cells and remove the jumps that are in the numbers but not in the motion.
+
+Each repair changes a (T, D) array in place, and only the cells that need it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kineme.core import rotations
+from kineme.core.arrays import Bools, Floats
+from kineme.core.channels import Channel, Group, Role, groups
+from kineme.core.errors import KinemeError
+from kineme.formats.evidence import LARGEST_RADIANS
+from kineme.formats.table import listed
+
+_LARGEST = 1e30
+"""Loggers write the largest float for "no value", and its square would overflow."""
+
+
+def suspect_rows(values: Floats, channels: Sequence[Channel]) -> Bools:
+    """Mark every row that might need repair, so that clean episodes cost nothing more."""
+    suspect = np.zeros(len(values), dtype=bool)
+    flat = values.ravel()
+    if not np.dot(flat, flat) < _LARGEST**2:
+        suspect |= ~(np.abs(values) < _LARGEST).all(axis=1)
+    for group in _rotating(channels):
+        own = _columns(values, group.columns)
+        if group.form == "quaternion":
+            suspect[1:] |= np.einsum("ij,ij->i", own[1:], own[:-1]) <= 0
+        elif len(own) > 1:
+            steps = np.abs(own[1:] - own[:-1])
+            least = 2.0 if group.form == "rotation_vector" else _least_jump(own, group)
+            if not steps.max() <= least:
+                suspect[1 + np.flatnonzero(steps > least) // own.shape[1]] = True
+    return suspect
+
+
+def repair(times: Floats, values: Floats, channels: Sequence[Channel]) -> list[str]:
+    """Repair one episode, and return notes of what was done."""
+    missing = ~(np.abs(values) < _LARGEST)
+    for group in _rotating(channels):
+        if group.form == "quaternion":
+            lost = missing[:, group.columns].any(axis=1) | ~values[:, group.columns].any(axis=1)
+            missing[:, group.columns] = lost[:, None]
+    empty = [channels[column].name for column in np.flatnonzero(missing.all(axis=0))]
+    if empty:
+        raise KinemeError(
+            f"it has no values for {listed(empty)}. Leave them out with --channels '!{empty[0]}'."
+        )
+    notes = []
+    for group in _rotating(channels):
+        cells = np.ix_(np.flatnonzero(~missing[:, group.columns].any(axis=1)), group.columns)
+        recorded = values[cells]
+        if len(recorded) > 1 and ((smooth := _unwrapped(recorded, group)) != recorded).any():
+            values[cells] = smooth
+            changed = np.array(group.columns)[(smooth != recorded).any(axis=0)]
+            what = "sign flips" if group.form == "quaternion" else "wraps"
+            notes.append(f"Removed {what} from {listed(channels[c].name for c in changed)}.")
+    if missing.any():
+        notes.append(_fill(times, values, missing, channels))
+    return notes
+
+
+def _rotating(channels: Sequence[Channel]) -> list[Group]:
+    turning = (Role.JOINT, Role.ORIENTATION, Role.OBJECT_ORIENTATION)
+    return [group for group in groups(channels) if group.role in turning]
+
+
+def _columns(values: Floats, columns: Sequence[int]) -> Floats:
+    """Return some columns in any order, without a copy where they are neighbours."""
+    low, high = min(columns), max(columns) + 1
+    return values[:, low:high] if high - low == len(columns) else values[:, columns]
+
+
+def _least_jump(angles: Floats, group: Group) -> float:
+    """Return a step below which nothing is a wrap, in any unit that these angles may have."""
+    degrees = np.nanmax(np.abs(angles[:: len(angles) // 64 + 1]), initial=0) > LARGEST_RADIANS
+    return 180.0 if degrees and group.role == Role.JOINT else np.pi
+
+
+def _unwrapped(angles: Floats, group: Group) -> Floats:
+    if group.form == "quaternion":
+        return rotations.continuous(angles)
+    if group.form == "rotation_vector":
+        turns = rotations.exp(angles)
+        smooth = rotations.continuous(turns)
+        return np.where((smooth != turns).any(axis=1)[:, None], rotations.log(smooth), angles)
+    turn = 360.0 if np.abs(angles).max() > LARGEST_RADIANS else 2 * np.pi
+    steps = np.diff(angles, axis=0, prepend=angles[:1])
+    # A joint may be in any unit, so only a step of almost a whole turn counts as its wrap.
+    wraps = np.abs(steps) > (0.5 if group.form == "euler" else 0.9) * turn
+    wraps &= (np.ptp(angles, axis=0) <= 1.001 * turn) & (np.abs(angles).max() <= 1.01 * turn)
+    return angles - turn * np.cumsum(np.sign(steps) * wraps, axis=0)
+
+
+def _fill(times: Floats, values: Floats, missing: Bools, channels: Sequence[Channel]) -> str:
+    """Interpolate across gaps. A gripper holds its last value, as it has no states between."""
+    gappy = np.flatnonzero(missing.any(axis=0))
+    for column in gappy:
+        gap = missing[:, column]
+        at, known = times[~gap], values[~gap, column]
+        if channels[column].role == Role.GRIPPER:
+            values[gap, column] = known[np.maximum(np.searchsorted(at, times[gap]) - 1, 0)]
+        else:
+            values[gap, column] = np.interp(times[gap], at, known)
+    for group in groups(channels):
+        if group.form == "quaternion":
+            cells = np.ix_(np.flatnonzero(missing[:, group.columns[0]]), group.columns)
+            values[cells] /= np.linalg.norm(values[cells], axis=1, keepdims=True)
+    names = listed(channels[column].name for column in gappy)
+    return f"Filled {np.count_nonzero(missing)} missing cells in {names}."

@@ -1,0 +1,125 @@
+"""The labels file: `segments.csv`, and the examples that people write in the same form."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+from pathlib import Path
+
+from kineme.core.errors import KinemeError
+from kineme.core.records import Labelling, Segment
+from kineme.formats.spreadsheet import guard, read_text, unguard, write_rows
+from kineme.formats.table import reading
+
+COLUMNS = ("demo", "start", "stop", "skill", "start_time", "stop_time", "confidence", "unusual")
+_SYNONYMS = {"end": "stop", "label": "skill", "episode": "demo"}
+
+
+def write_segments(labellings: Iterable[Labelling], path: str | Path) -> None:
+    """Write labellings as they arrive. The file appears only once all of them are written."""
+    rows = (
+        (
+            *(guard(s.demo), s.start, s.stop, guard(s.skill)),
+            *(_cell(s.start_time, 6), _cell(s.stop_time, 6)),
+            *(_cell(s.confidence, 3), _cell(labelling.unusual, 2)),
+        )
+        for labelling in labellings
+        for s in labelling.segments
+    )
+    write_rows(path, COLUMNS, rows)
+
+
+def read_segments(path: str | Path) -> list[Segment]:
+    """Read a labels file, in the order of its rows. The first four columns suffice, in any order.
+
+    Raises:
+        KinemeError: If a row is incomplete, or two segments overlap. The message names the line.
+    """
+    with reading(path):
+        text = read_text(Path(path))
+        header = find_header(text)
+        if header is None:
+            raise KinemeError("it needs a header with the columns demo,start,stop,skill.")
+        skipped, delimiter, titles = header
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        segments, lines = [], []
+        for row in islice(rows, skipped + 1, None):
+            cells = [cell.strip() for cell in row]
+            comment = len(cells) < 4 and "".join(cells).startswith("#")
+            if any(cells) and not comment and _titles(cells) != titles:
+                if any(cells[len(titles) :]):
+                    raise KinemeError(f"line {rows.line_num} has more cells than the header.")
+                segments.append(_segment(dict(zip(titles, cells, strict=False)), rows.line_num))
+                lines.append(rows.line_num)
+        _check_overlaps(segments, lines)
+        return segments
+
+
+def find_header(text: str) -> tuple[int, str, list[str]] | None:
+    """Return the number of rows above a labels file's header, its delimiter, and its titles."""
+    for delimiter in ",;\t|":
+        rows = csv.reader(
+            io.StringIO(text[:8192], newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        for number, row in enumerate(islice(rows, 20)):
+            if set(COLUMNS[:4]) <= set(titles := _titles(row)):
+                return number, delimiter, titles
+    return None
+
+
+def _titles(row: Sequence[str]) -> list[str]:
+    titles = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in row]
+    return [t if _SYNONYMS.get(t) in titles else _SYNONYMS.get(t, t) for t in titles]
+
+
+def _segment(cells: dict[str, str], line: int) -> Segment:
+    for title in COLUMNS[:4]:
+        if not cells.get(title):
+            raise KinemeError(f"line {line} has no {title}.")
+    start, stop = (_row_number(cells[title], title, line) for title in ("start", "stop"))
+    if start >= stop:
+        raise KinemeError(
+            f"line {line} stops at row {stop}, which is not after its start, {start}."
+        )
+    return Segment(
+        unguard(cells["demo"]),
+        start,
+        stop,
+        unguard(cells["skill"]),
+        _decimal(cells.get("start_time", ""), math.nan),
+        _decimal(cells.get("stop_time", ""), math.nan),
+        _decimal(cells.get("confidence", ""), 1.0),
+    )
+
+
+def _row_number(cell: str, title: str, line: int) -> int:
+    """Parse 1200, 1200.0 and 1,200 alike. Only 1.000, which may be one or a thousand, is unsure."""
+    if re.fullmatch(r"[0-9]{1,15}([.,](0{1,2}|0{4,}))?|0[.,]0+", cell):
+        return int(re.split(r"[.,]", cell)[0])
+    if re.fullmatch(r"[0-9]{1,3}([,'\s][0-9]{3}){1,4}", cell):
+        return int(re.sub(r"\D", "", cell))
+    raise KinemeError(f"line {line} has {cell!r} for {title}, which must be a row number from 0.")
+
+
+def _decimal(cell: str, default: float) -> float:
+    """Parse an optional column. Rows alone place a segment, so nothing here is worth a refusal."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return default
+
+
+def _cell(value: float, digits: int) -> float | str:
+    return round(float(value), digits) if math.isfinite(value) else ""
+
+
+def _check_overlaps(segments: Sequence[Segment], lines: Sequence[int]) -> None:
+    spans = sorted((s.demo, s.start, s.stop, line) for s, line in zip(segments, lines, strict=True))
+    for (demo, _, stop, line), (other, start, _, other_line) in pairwise(spans):
+        if demo == other and start < stop:
+            raise KinemeError(
+                f"lines {line} and {other_line} overlap in {demo}. A segment covers the rows "
+                "from its start up to, and without, its stop."
+            )

@@ -1,0 +1,108 @@
+"""Find the recordings among files and folders, their readers, and their names."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from kineme.core.errors import KinemeError
+from kineme.formats.table import left_out, listed, reading
+
+_SUFFIXES = {
+    "text": ".csv .tsv .txt .dat .log",
+    "columnar": ".parquet .pq",
+    "arrays": ".npy .npz .mat",
+    "hdf5": ".hdf5 .h5 .hdf",
+    "bags": ".bag .db3 .mcap",
+}
+_READERS = {suffix: name for name, text in _SUFFIXES.items() for suffix in text.split()}
+_MARKERS = {
+    "meta/info.json": "lerobot",
+    "metadata.yaml": "bags",
+    ".zgroup": "replay",
+    "zarr.json": "replay",
+}
+
+
+def reader_of(path: Path) -> ModuleType | None:
+    """Return the module that reads a file or a dataset's folder, imported only now.
+
+    Each has `split(path, name, options) -> list[Piece]`.
+    """
+    if path.is_dir():
+        name = next((name for marker, name in _MARKERS.items() if (path / marker).is_file()), None)
+        if name == "bags" and not any(
+            _READERS.get(f.suffix) == name or f.suffix == ".zstd" for f in path.iterdir()
+        ):
+            name = None
+    else:
+        name = "replay" if path.name.endswith(".zarr.zip") else _READERS.get(path.suffix.lower())
+    return import_module(f"kineme.formats.{name}") if name else None
+
+
+def find(paths: Sequence[Path]) -> tuple[dict[Path, ModuleType], tuple[str, ...]]:
+    """Return each recording once, in natural order, with its reader; and notes on the rest."""
+    found: dict[Path, tuple[Path, ModuleType]] = {}
+    others: list[str] = []
+    for given in paths:
+        if not given.exists():
+            raise KinemeError(f"There is no file or folder {given}.")
+        inside = list(_walk(given, others, set(), given=True))
+        if not inside:
+            holds = f" It holds {listed(others)}." if given.is_dir() and others else ""
+            raise KinemeError(
+                f"Found no recordings in {given}.{holds} kineme reads LeRobot datasets, ROS 2 bags, "
+                f"zarr stores, and files that end in {' '.join(_READERS)}."
+            )
+        for path, reader in inside:
+            found.setdefault(Path(os.path.abspath(path)), (path, reader))  # noqa: PTH100
+    return dict(found.values()), left_out(others, "as they are not recordings")
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """Name each path by its stem, with as many of its folders as make the name unique."""
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (links keep their names)
+    bare = [
+        path if path.is_dir() and path.suffix != ".zarr" else path.with_suffix("") for path in whole
+    ]
+    repeats = Counter(bare)
+    levels = [(b if repeats[b] == 1 else w).parts for b, w in zip(bare, whole, strict=True)]
+    depths = [1] * len(paths)
+    while True:
+        names = ["/".join(parts[-depth:]) for parts, depth in zip(levels, depths, strict=True)]
+        counts = Counter(names)
+        if len(counts) == len(names):
+            return names
+        depths = [depth + (counts[name] > 1) for name, depth in zip(names, depths, strict=True)]
+
+
+def natural(name: str) -> list[str | int]:
+    """Return a key that sorts `demo_2` before `demo_10`."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def _walk(
+    path: Path, others: list[str], seen: set[Path], given: bool = False
+) -> Iterator[tuple[Path, ModuleType]]:
+    with reading(path):
+        reader = reader_of(path)
+        beside = not given and hasattr(reader, "is_aside") and reader.is_aside(path)
+        children = (
+            sorted(path.iterdir(), key=lambda p: natural(p.name))
+            if not reader and path.is_dir()
+            else None
+        )
+    if reader and not beside and (path.is_file() or path.is_dir() or path.is_symlink()):
+        yield path, reader
+    elif children is None or (
+        not given and {"segments.csv", "report.html"} <= {c.name for c in children}
+    ):
+        others.append(path.name)
+    elif path.resolve() not in seen:  # a link may lead back up
+        seen.add(path.resolve())
+        for child in children:
+            if not child.name.startswith((".", "~$", "__MACOSX")):
+                yield from _walk(child, others, seen)
