@@ -10,7 +10,7 @@ from kineme.core.arrays import Floats, interpolate
 from kineme.core.records import Demonstration
 from kineme.planning.anatomy import Anatomy, Gripper
 
-_TICK = 0.1  # Speeds are measured over this many seconds, so that noise counts for little.
+TICK = 0.1  # Speeds are measured over this many seconds, so that noise counts for little.
 _LEAST_GRIPPER_SPAN = 0.05  # Of its value; a gripper that changes less is only noisy.
 
 
@@ -41,10 +41,10 @@ class Envelope:
         weights = anatomy.weights(high - low)
         peaks = []
         for demo in demos:
-            rows = interpolate(np.arange(0, demo.duration + _TICK, _TICK), demo.times, demo.values)
+            rows = interpolate(np.arange(0, demo.duration + TICK, TICK), demo.times, demo.values)
             peaks.append(np.linalg.norm(np.diff(rows * weights, axis=0), axis=1).max(initial=0))
         rate = np.median([(len(demo) - 1) / demo.duration for demo in demos])
-        return cls(low, high, weights, float(np.median(peaks)) / _TICK, float(f"{rate:.3g}"))
+        return cls(low, high, weights, float(np.median(peaks)) / TICK, float(f"{rate:.3g}"))
 
     def gripper_span(self, gripper: Gripper) -> float:
         """Return the range of a gripper's command; infinite if it was never really used."""

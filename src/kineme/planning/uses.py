@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -21,9 +20,9 @@ from kineme.core.arrays import Floats, interpolate
 from kineme.core.records import Demonstration, Labelling
 from kineme.planning.anatomy import Anatomy
 from kineme.planning.envelope import Envelope
-from kineme.planning.graph import skills_of
-from kineme.planning.gripper import Event, Switch, find_events, first_state, typical
+from kineme.planning.gripper import Switch, first_state, typical
 from kineme.planning.spline import ease
+from kineme.planning.takes import Comparison, Take
 from kineme.planning.ties import Tie, learn_ties, moved_together, spread
 
 if TYPE_CHECKING:
@@ -93,21 +92,7 @@ class Use:
         return len(self.legs) == 1 and self.legs[0].still
 
 
-@dataclass(frozen=True, eq=False)
-class _Take:
-    """A demonstration with its skills, the rows that bound them, and its grippers' switches."""
-
-    demo: Demonstration
-    skills: tuple[str, ...]
-    cuts: list[int]
-    events: list[Event]
-
-    @property
-    def pattern(self) -> tuple[tuple[int, bool], ...]:
-        return tuple((event.switch.gripper, event.rises) for event in self.events)
-
-
-_Moment = tuple[_Take, int]
+_Moment = tuple[Take, int]
 
 
 def learn_uses(
@@ -117,7 +102,7 @@ def learn_uses(
     usual: tuple[str, ...],
 ) -> tuple[Use, ...]:
     """Return a use for each step of the usual sequence, then one for each other skill."""
-    takes = [_take(anatomy, envelope, demo, labelling) for demo, labelling in labelled]
+    takes = [Take.of(anatomy, envelope, demo, labelling) for demo, labelling in labelled]
     patterns = Counter(take.pattern for take in takes)
     takes.sort(key=lambda take: (take.skills != usual, -patterns[take.pattern]))
 
@@ -130,7 +115,9 @@ def learn_uses(
             alike = [take for take in takes if take.pattern == model.pattern]
             alike.sort(key=lambda take: take is not model)
             learner = _Learner(anatomy, envelope, alike[:_MOST_TAKES])
-            uses += [learner.use(place) for place in places]
+            # Ties need several examples, even where the takes were labelled differently.
+            estimate = bool(anatomy.objects) and not uses
+            uses += [learner.use(place, estimate) for place in places]
     return tuple(uses)
 
 
@@ -141,30 +128,15 @@ def bare_use(anatomy: Anatomy, skill: Skill) -> Use:
     return Use(skill.name, Anchor(skill.start), tuple(grips), (leg,))
 
 
-def _take(anatomy: Anatomy, envelope: Envelope, demo: Demonstration, labels: Labelling) -> _Take:
-    events = [
-        event
-        for index, gripper in enumerate(anatomy.grippers)
-        for event in find_events(demo, index, gripper, envelope.gripper_span(gripper))
-    ]
-    cuts = [*(segment.start for segment in labels.segments), len(demo) - 1]
-    return _Take(demo, skills_of(labels), cuts, events)
-
-
 class _Learner:
     """Learns the uses in the first of some takes, whose grippers all switch alike."""
 
-    def __init__(self, anatomy: Anatomy, envelope: Envelope, takes: list[_Take]) -> None:
+    def __init__(self, anatomy: Anatomy, envelope: Envelope, takes: list[Take]) -> None:
         self.anatomy, self.weights, self.takes = anatomy, envelope.weights, takes
-        self.matches = [_matching(takes[0].skills, take.skills) for take in takes]
+        self.comparison = Comparison(takes)
 
-    def use(self, place: int) -> Use:
-        model = self.takes[0]
-        spans = [
-            (take, take.cuts[match[place]], take.cuts[match[place] + 1])
-            for take, match in zip(self.takes, self.matches, strict=True)
-            if place in match
-        ]
+    def use(self, place: int, estimate: bool) -> Use:
+        model, spans = self.takes[0], self.comparison.spans(place, estimate)
         first, last = model.cuts[place : place + 2]
         last += place == len(model.skills) - 1
         inside = sorted((e.row, i) for i, e in enumerate(model.events) if first <= e.row < last)
@@ -207,12 +179,12 @@ class _Learner:
         still = bool(np.median(np.linalg.norm(moves, axis=2).max(axis=1)) < _STILL)
         relative = still or spread(moves[:, -1]) < 0.5 * spread(scaled[:, -1])
 
-        switch, witnesses = None, ends
+        switch, ties = None, self._ties(ends)
         if event is not None:
             # Every take has this switch, whichever skill it was labelled with there.
             switch = self._switch(event)
-            witnesses = [(take, take.events[event].row) for take in self.takes]
-        end = Anchor(self.anatomy.mean(paths[:, -1]), self._ties(witnesses))
+            ties = self._ties([(take, take.events[event].row) for take in self.takes]) or ties
+        end = Anchor(self.anatomy.mean(paths[:, -1]), ties)
         carried = moved_together(self.anatomy, first, paths[:, -1])
         window = (0.0, 1.0) if still else _window(moves)
         return Leg(phase, end, still, relative, window, carried, switch)
@@ -231,17 +203,11 @@ class _Learner:
         return learn_ties(self.anatomy, rows, [o for o in self.anatomy.objects if o not in brought])
 
 
-def _matching(model: tuple[str, ...], other: tuple[str, ...]) -> dict[int, int]:
-    """Pair the places of two sequences that hold the same skill in the same context."""
-    blocks = SequenceMatcher(None, model, other, autojunk=False).get_matching_blocks()
-    return {a + step: b + step for a, b, size in blocks for step in range(size)}
-
-
 def _rows(moments: list[_Moment]) -> Floats:
     return np.array([take.demo.values[row] for take, row in moments])
 
 
-def _path(take: _Take, start: int, stop: int) -> Floats:
+def _path(take: Take, start: int, stop: int) -> Floats:
     times = take.demo.times
     rows = slice(min(start, stop), max(start, stop) + 1)
     at = times[start] + _PHASES * (times[stop] - times[start])
