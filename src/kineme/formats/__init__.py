@@ -5,7 +5,7 @@ role, once for all recordings, and repairs every table into `Demonstration`s.
 """
 
 from kineme.formats.recordings import Part, Recordings, read, scan
-from kineme.formats.segments import read_segments, write_segments
+from kineme.formats.segments import read_labellings, read_segments, write_segments
 from kineme.formats.spreadsheet import write_table
 from kineme.formats.table import Skipped
 
@@ -14,6 +14,7 @@ __all__ = [
     "Recordings",
     "Skipped",
     "read",
+    "read_labellings",
     "read_segments",
     "scan",
     "write_segments",

@@ -1,30 +1,24 @@
 """NumPy and MATLAB files, and the named arrays of every other container."""
 
-from collections import Counter
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kineme.core.errors import KinemeError
 from kineme.formats.options import Options
 from kineme.formats.table import (
-    WIDEST_VECTOR,
     Episode,
     Piece,
     Table,
     block,
-    check_size,
     join,
-    left_out,
 )
 
 
 def split(path: Path, name: str, options: Options) -> list[Piece]:
     """Return a file of arrays as one piece."""
-    return [Piece(str(path), (name,), partial(_load, path.absolute(), name))]
+    return [Piece.of_file(path, name, _load)]
 
 
 def _load(path: Path, name: str) -> list[Table]:

@@ -1,7 +1,6 @@
 """Arrow tables: plain Parquet files, and the columns of every reader that parses with Arrow."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,7 @@ _TICKS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 def split(path: Path, name: str, options: Options) -> list[Piece]:
     """Return a Parquet file as one piece."""
-    return [Piece(str(path), (name,), partial(_load, path.absolute(), name))]
+    return [Piece.of_file(path, name, _load)]
 
 
 def _load(path: Path, name: str) -> list[Table]:

@@ -87,8 +87,7 @@ def sniff(lines: Sequence[str]) -> Dialect:
             if (
                 header is not None
                 or 2 * (values + words) >= sum(map(bool, last[-1]))
-                or len(row) == width > 1
-                and not any(rows[:-1])
+                or (len(row) == width > 1 and not any(rows[:-1]))
             ):
                 break
         elif 2 * words >= min(width, len(row)) and 2 * len(row) > width and words:
@@ -100,7 +99,7 @@ def sniff(lines: Sequence[str]) -> Dialect:
     sample = [row for row in sample if any(map(is_number, row)) or any(map(is_dated, row))]
     titles = (
         []
-        if header is None or _counts_columns(rows[header]) and all(rows[header])
+        if header is None or (_counts_columns(rows[header]) and all(rows[header]))
         else rows[header]
     )
     if delimiter == " " and header is not None:

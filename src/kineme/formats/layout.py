@@ -188,7 +188,7 @@ def _choose_columns(
     dropped: dict[str, list[str]] = {}
     for column, name in enumerate(table.names):
         insisted = any(
-            name == pattern or is_bookkeeping(pattern) and matches(name, pattern)
+            name == pattern or (is_bookkeeping(pattern) and matches(name, pattern))
             for pattern in named
         )
         if name == time:

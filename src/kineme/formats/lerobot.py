@@ -33,6 +33,7 @@ from kineme.formats.table import (
 )
 
 _FILES_IN_A_PART = 128
+_BYTES_IN_A_ROW = 64
 _INDICES = ("timestamp", "episode_index", "task_index")
 _UNUSED = ("frame_index", "index")
 _MOTORS_IN_AN_ARM = {r"so[-_]?(arm)?10[01]|koch": 6, r"aloha": 7}
@@ -112,22 +113,25 @@ def split(path: Path, name: str, options: Options) -> list[Piece]:
     numbers = [re.fullmatch(r"episode_(\d+)", file.stem) for file in files]
     if all(numbers) and not options.tasks and options.episodes is None:
         # With one episode a file there is no need to open each of them twice.
+        listed = _listed_tasks(root)
         whole = [Run(int(n[1]), f, 0, -1, 0) for n, f in zip(numbers, files, strict=True) if n]
         shares = [
             whole[at : at + _FILES_IN_A_PART] for at in range(0, len(whole), _FILES_IN_A_PART)
         ]
-        return [_piece(dataset, share) for share in shares]
+        return [_piece(dataset, share, listed) for share in shares]
     found: list[Run] = []
     failed = []
     for file in files:
         try:
             found += list(runs(file))
         except UnreadableError as error:
-            failed.append(Piece.failed(dataset.prefix + file.relative_to(root).as_posix(), error))
+            failed.append(
+                Piece.failed(file, dataset.prefix + file.relative_to(root).as_posix(), error)
+            )
     found.sort(key=lambda run: run.episode)
     first_task = {run.episode: tasks.get(run.task, "") for run in reversed(found)}
     chosen = [run for run in found if options.selects(run.episode, first_task[run.episode])]
-    return [_piece(dataset, share) for share in _shares(chosen)] + failed
+    return [_piece(dataset, share, first_task) for share in _shares(chosen)] + failed
 
 
 def _describe(root: Path, name: str) -> _Dataset:
@@ -165,13 +169,19 @@ def _tasks(root: Path) -> dict[int, str]:
             return {
                 r["task_index"]: str(r.get("task", r.get("__index_level_0__", ""))) for r in rows
             }
-    path = path.with_suffix(".jsonl")
+    return {row["task_index"]: str(row["task"]) for row in _json_lines(path.with_suffix(".jsonl"))}
+
+
+def _listed_tasks(root: Path) -> dict[int, str]:
+    """Return each episode's task as a v2 dataset lists it."""
+    rows = _json_lines(root / "meta" / "episodes.jsonl")
+    return {row.get("episode_index"): "".join(_flattened(row.get("tasks"))[:1]) for row in rows}
+
+
+def _json_lines(path: Path) -> list[Any]:
     with reading(path):
         lines = path.read_bytes().splitlines() if path.exists() else []
-        return {
-            row["task_index"]: str(row["task"])
-            for row in map(json.loads, filter(bytes.strip, lines))
-        }
+        return [json.loads(line) for line in lines if line.strip()]
 
 
 def _shares(found: Sequence[Run]) -> Iterator[list[Run]]:
@@ -195,7 +205,7 @@ def _share_rows(file: Path) -> int:
     return int(np.clip(metadata.row_group(0).num_rows / 3, PART_ROWS, 6 * PART_ROWS))
 
 
-def _piece(dataset: _Dataset, share: Sequence[Run]) -> Piece:
+def _piece(dataset: _Dataset, share: Sequence[Run], tasks: Mapping[int, str]) -> Piece:
     episodes = list(dict.fromkeys(run.episode for run in share))
     spans: dict[Path, Run] = {}
     for run in share:
@@ -205,7 +215,11 @@ def _piece(dataset: _Dataset, share: Sequence[Run]) -> Piece:
         )
     chosen = None if share[0].stop < 0 else episodes
     load = partial(_load, dataset, list(spans.values()), chosen)
-    return Piece(str(dataset.root), tuple(map(dataset.name, episodes)), load)
+    size = sum(file.stat().st_size for file in spans)
+    if chosen:
+        size = min(size, _BYTES_IN_A_ROW * sum(run.stop - run.start for run in share))
+    names, texts = map(dataset.name, episodes), (tasks.get(episode, "") for episode in episodes)
+    return Piece(str(share[0].file), tuple(names), load, tuple(texts), size)
 
 
 def _load(

@@ -1,7 +1,7 @@
 """Read recordings: all at once with `read`, or in bounded parts with `scan`."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -36,14 +36,39 @@ class Part:
         """The demonstrations' names. A file that has to be read to know them gives its own."""
         return self.piece.names
 
-    def read(self) -> list[Demonstration | Skipped]:
-        """Return each demonstration, or the reason that it cannot be read."""
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """The task of each of `names`, or empty text where that is not known without reading."""
+        return self.piece.tasks or ("",) * len(self.names)
+
+    @property
+    def path(self) -> Path:
+        """The file or folder that it reads, or the first of them."""
+        return Path(self.piece.origin)
+
+    @property
+    def size(self) -> int:
+        """Roughly its bytes on disk."""
+        return self.piece.size
+
+    def read(self, only: Collection[str] | None = None) -> list[Demonstration | Skipped]:
+        """Return each demonstration, or the reason that it cannot be read.
+
+        Args:
+            only: The demonstrations to return. A file's name stands for all that it holds.
+        """
+        wanted = None if only is None else set(only)
+
+        def is_wanted(name: str) -> bool:
+            return wanted is None or name in wanted or name.rpartition("/")[0] in wanted
+
         results: list[Demonstration | Skipped] = []
         for table in self._loaded.pop() if self._loaded else _load(self.piece):
-            with np.errstate(all="ignore"):  # missing and absurd values are dealt with by name
-                results += (
-                    [table] if isinstance(table, Skipped) else self.layout.demonstrations(table)
-                )
+            if isinstance(table, Skipped):
+                results += [table] * is_wanted(table.name)
+            elif episodes := [episode for episode in table.episodes if is_wanted(episode.name)]:
+                with np.errstate(all="ignore"):  # missing and absurd values are dealt with by name
+                    results += self.layout.demonstrations(replace(table, episodes=episodes))
         return results
 
 
@@ -131,7 +156,7 @@ def scan(source: Any, **keywords: Any) -> Recordings:
             with reading(path):
                 split = reader.split(path, "" if dataset and len(found) == 1 else name, options)
         except UnreadableError as error:
-            split = [Piece.failed(name, error)]
+            split = [Piece.failed(path, name, error)]
         pieces += split
     in_memory = [item for item in items if not isinstance(item, str | PathLike)]
     if in_memory:

@@ -37,24 +37,43 @@ def read_segments(path: str | Path) -> list[Segment]:
     Raises:
         KinemeError: If a row is incomplete, or two segments overlap. The message names the line.
     """
+    return [segment for segment, _ in _read(Path(path))]
+
+
+def read_labellings(path: str | Path) -> list[Labelling]:
+    """Read a labels file by demonstration: the inverse of `write_segments`."""
+    demos: dict[str, list[Segment]] = {}
+    unusual = {}
+    for segment, score in _read(Path(path)):
+        demos.setdefault(segment.demo, []).append(segment)
+        unusual[segment.demo] = score
+    return [
+        Labelling(demo, tuple(sorted(segments, key=lambda s: s.start)), unusual[demo])
+        for demo, segments in demos.items()
+    ]
+
+
+def _read(path: Path) -> list[tuple[Segment, float]]:
+    """Return each row's segment, and how unusual its demonstration is."""
     with reading(path):
-        text = read_text(Path(path))
+        text = read_text(path)
         header = find_header(text)
         if header is None:
             raise KinemeError("it needs a header with the columns demo,start,stop,skill.")
         skipped, delimiter, titles = header
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        segments, lines = [], []
+        found, lines = [], []
         for row in islice(rows, skipped + 1, None):
-            cells = [cell.strip() for cell in row]
-            comment = len(cells) < 4 and "".join(cells).startswith("#")
-            if any(cells) and not comment and _titles(cells) != titles:
-                if any(cells[len(titles) :]):
-                    raise KinemeError(f"line {rows.line_num} has more cells than the header.")
-                segments.append(_segment(dict(zip(titles, cells, strict=False)), rows.line_num))
-                lines.append(rows.line_num)
-        _check_overlaps(segments, lines)
-        return segments
+            cells = dict(zip(titles, map(str.strip, row), strict=False))
+            comment = len(row) < 4 and "".join(row).startswith("#")
+            if comment or not any(cells.values()) or cells.get("start", "").lower() == "start":
+                continue
+            if "".join(row[len(titles) :]).strip():
+                raise KinemeError(f"line {rows.line_num} has more cells than the header.")
+            found.append((_segment(cells, rows.line_num), _decimal(cells.get("unusual", ""), 0.0)))
+            lines.append(rows.line_num)
+        _check_overlaps([segment for segment, _ in found], lines)
+        return found
 
 
 def find_header(text: str) -> tuple[int, str, list[str]] | None:

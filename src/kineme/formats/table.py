@@ -82,16 +82,28 @@ class Piece:
         origin: The file or folder, for messages.
         names: The demonstrations in it, as far as is known without reading it.
         load: Reads it. Picklable, so that another process can.
+        tasks: One for each name, if they are known without reading.
+        size: Roughly its bytes on disk.
     """
 
     origin: str
     names: tuple[str, ...]
     load: Callable[[], Sequence[Table | Skipped]]
+    tasks: tuple[str, ...] = ()
+    size: int = 0
 
     @classmethod
-    def failed(cls, name: str, error: KinemeError) -> "Piece":
+    def of_file(cls, path: Path, name: str, load: Callable[..., Any], *more: Any) -> "Piece":
+        """Stand for a whole file, which `load(path, name, *more)` reads."""
+        size = path.stat().st_size
+        return cls(
+            str(path.absolute()), (name,), partial(load, path.absolute(), name, *more), size=size
+        )
+
+    @classmethod
+    def failed(cls, path: Path, name: str, error: KinemeError) -> "Piece":
         """Stand for a file that cannot even be split, so that it does not cost the others."""
-        return cls(name, (name,), partial(list, [Skipped(name, str(error))]))
+        return cls(str(path.absolute()), (name,), partial(list, [Skipped(name, str(error))]))
 
 
 def block(name: str, array: NDArray[Any], labels: Sequence[str] | None = None) -> Block:

@@ -2,27 +2,25 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
 from kineme.core.errors import KinemeError
 from kineme.formats import columnar
-from kineme.formats.dialect import COMMENT, MISSING, Dialect, cells, is_dated, is_number, sniff
+from kineme.formats.dialect import MISSING, is_number, sniff
 from kineme.formats.options import Options
 from kineme.formats.segments import find_header
 from kineme.formats.spreadsheet import read_text
-from kineme.formats.table import Piece, Table, check_size, unique
+from kineme.formats.table import Piece, Table, unique
 
 _HEAD_LINES = 100
 
 
 def split(path: Path, name: str, options: Options) -> list[Piece]:
     """Return a text log as one piece."""
-    return [Piece(str(path), (name,), partial(_load, path.absolute(), name))]
+    return [Piece.of_file(path, name, _load)]
 
 
 def is_aside(path: Path) -> bool:
