@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _TICK = 0.03  # Seconds between the points that are taken from a primitive.
 _LEAST_POINTS, _MOST_POINTS = 21, 1_000_000
-_LEAST_LEG = 0.15  # Seconds.
+_LEAST_LEG = 0.2  # Seconds.
 _RUN_UP = 0.3  # Seconds to reach the top speed.
 _EASE_ACCELERATION = 5.8  # The peak of `ease`, for unit distance and time.
 

@@ -6,14 +6,15 @@ Paths that meet share a knot, so nothing can jump there.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil
 
 import numpy as np
 
 from kineme.core.arrays import Floats
 from kineme.core.compiled import kernel
 
-_BLEND = 0.2  # Seconds on either side of a join, in which the velocities are reconciled.
-_MOST_BLENDED = 0.25  # Share of a path.
+_BLEND = 0.3  # Seconds on either side of a join, in which the velocities are reconciled.
 
 
 @dataclass(eq=False)
@@ -21,7 +22,7 @@ class Stroke:
     """A path that starts where the one before it ended.
 
     Attributes:
-        points: (N, D) evenly spaced in time. Two points make a move from rest to rest.
+        points: (N, D) evenly spaced in time. Just two make a move from rest to rest.
         duration: Seconds.
         stops: Whether the robot comes to rest at its end.
         pinned: Points that must be passed exactly, even inside a blend.
@@ -44,17 +45,29 @@ def join(strokes: Sequence[Stroke], times: Floats) -> Floats:
 
     The curve starts and ends at rest, and holds its end. Derivatives at rest are exactly 0.
     """
-    knots = [_knots(stroke) for stroke in strokes]
-    knots[0][1][0, 1:] = knots[-1][1][-1, 1:] = 0
-    for stroke, (_, before), (_, after) in zip(strokes, knots, knots[1:], strict=False):
-        # The lesser of the two rates, or none if they oppose, cannot make either side overshoot.
-        a, b = before[-1, 1:], after[0, 1:]
-        a[:] = 0 if stroke.stops else np.minimum(np.maximum(a, np.minimum(b, 0)), np.maximum(b, 0))
+    ticks = [stroke.duration / (len(stroke.points) - 1) for stroke in strokes]
+    states = [_differentiate(s.points, tick) for s, tick in zip(strokes, ticks, strict=True)]
+
+    # The lesser of two rates, or none if they oppose, cannot make either side overshoot.
+    arriving = np.array([state[-1, 1:] for state in states[:-1]])
+    leaving = np.array([state[0, 1:] for state in states[1:]])
+    shared = np.clip(arriving, np.minimum(leaving, 0), np.maximum(leaving, 0))
+    rest = np.zeros_like(states[0][0, 1:])
+    joins = [rest if s.stops else rates for s, rates in zip(strokes, shared, strict=False)]
+    for stroke, state, tick, (first, final) in zip(
+        strokes, states, ticks, pairwise([rest, *joins, rest]), strict=True
+    ):
+        reach, last = ceil(_BLEND / tick), len(state) - 1
+        _blend(state, tick, first, 0, min(reach, last, *stroke.pinned))
+        _blend(state, tick, final, last, max(last - reach, 0, *stroke.pinned))
 
     starts = np.cumsum([0.0] + [stroke.duration for stroke in strokes])
-    clock = [[0.0], *(start + at[1:] for start, (at, _) in zip(starts, knots, strict=False))]
-    states = [knots[0][1][:1], *(state[1:] for _, state in knots)]
-    return _sample(np.concatenate(clock), np.concatenate(states), times)
+    clock = [
+        start + tick * np.arange(len(s) - 1)
+        for start, tick, s in zip(starts, ticks, states, strict=False)
+    ]
+    knots = np.concatenate([*(state[:-1] for state in states), states[-1][-1:]])
+    return _sample(np.concatenate([*clock, starts[-1:]]), knots, times)
 
 
 def normalise(curve: Floats, columns: list[int]) -> None:
@@ -68,22 +81,46 @@ def normalise(curve: Floats, columns: list[int]) -> None:
     curve[:, :, columns] = q, dq, (a - 2 * growth * dq - bend * q) / size
 
 
-def _knots(stroke: Stroke) -> tuple[Floats, Floats]:
-    """Return a stroke's (K,) times and (K, 3, D) states, leaving room to blend at both ends."""
-    points, count = stroke.points, len(stroke.points)
-    tick = stroke.duration / (count - 1)
-    states = np.zeros((count, 3, points.shape[1]))
-    states[:, 0] = points
-    if count > 2:
-        slopes = (points[1:] - points[:-1]) / tick
-        states[1:-1, 1] = (slopes[1:] + slopes[:-1]) / 2
-        states[1:-1, 2] = (slopes[1:] - slopes[:-1]) / tick
-        states[0, 1], states[-1, 1] = slopes[0], slopes[-1]
-        states[0, 2], states[-1, 2] = states[1, 2], states[-2, 2]
-    margin = max(round(min(_BLEND / tick, _MOST_BLENDED * count)), 1)
-    keep = np.zeros(count, dtype=bool)
-    keep[margin:-margin] = keep[[0, -1, *stroke.pinned]] = True
-    return np.flatnonzero(keep) * tick, states[keep]
+@kernel
+def _differentiate(points: Floats, tick: float) -> Floats:
+    """Return (N, 3, D) points with their velocities and accelerations, by finite differences."""
+    count, width = points.shape
+    states = np.zeros((count, 3, width))
+    for d in range(width):
+        for i in range(count):
+            states[i, 0, d] = points[i, d]
+            if count < 5:
+                continue
+            # The quartic through five points. Three would leave a ripple in the acceleration.
+            c = min(max(i, 2), count - 3)
+            s, mid = i - c, points[c, d]
+            a, b = points[c - 2, d] - mid, points[c - 1, d] - mid
+            y, z = points[c + 1, d] - mid, points[c + 2, d] - mid
+            d1, d2 = (8 * (y - b) - (z - a)) / 12, (16 * (y + b) - (z + a)) / 12
+            d3, d4 = (z - a) / 2 - (y - b), (z + a) - 4 * (y + b)
+            states[i, 1, d] = (d1 + s * (d2 + s * (d3 / 2 + s * d4 / 6))) / tick
+            states[i, 2, d] = (d2 + s * (d3 + s * d4 / 2)) / tick**2
+    return states
+
+
+@kernel
+def _blend(states: Floats, tick: float, rates: Floats, end: int, far: int) -> None:
+    """Give one end new (2, D) rates, by adding a quintic that moves neither it nor knot `far`.
+
+    With s from 0 to 1 over the h seconds between them, the quintic is
+    (dv h s (1 + 3 s) + da h^2 s^2 / 2) (1 - s)^3.
+    """
+    h = (far - end) * tick
+    for d in range(states.shape[2]):
+        c1 = (rates[0, d] - states[end, 1, d]) * h
+        c2 = (rates[1, d] - states[end, 2, d]) * h * h / 2 + 3 * c1
+        for i in range(min(end, far) + 1, max(end, far)):
+            s = (i - end) / (far - end)
+            r, f, df = 1 - s, s * (c1 + c2 * s), c1 + 2 * c2 * s
+            states[i, 0, d] += f * r**3
+            states[i, 1, d] += (df * r - 3 * f) * r * r / h
+            states[i, 2, d] += (2 * c2 * r * r - 6 * df * r + 6 * f) * r / (h * h)
+        states[end, 1, d], states[end, 2, d] = rates[0, d], rates[1, d]
 
 
 @kernel

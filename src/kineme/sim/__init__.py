@@ -2,6 +2,6 @@
 
 from kineme.sim.layout import layout_of, random_layout, supports
 from kineme.sim.operator import record
-from kineme.sim.replay import replay
+from kineme.sim.playback import replay
 
 __all__ = ["layout_of", "random_layout", "record", "replay", "supports"]
