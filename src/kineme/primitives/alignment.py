@@ -1,15 +1,17 @@
 """Bring several demonstrations of one motion onto a common phase."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kineme.core.arrays import Floats, as_signal, as_times, interpolate
+from kineme.core.arrays import Floats, as_signal, interpolate
 from kineme.core.errors import KinemeError
+from kineme.primitives.inputs import FEWEST_SAMPLES, Samples, as_sample_sets
+from kineme.primitives.smoothing import stale_rows
 
-_FEWEST_ROWS = 3
 _WARP_SAMPLES = 200
 _WARP_SMOOTHING = 11
 
@@ -20,18 +22,23 @@ class Alignment:
 
     Attributes:
         positions: (K, P, D) the demonstrations at each phase.
-        clocks: The times of each demonstration's own rows.
-        moments: (K, P) the time at which each demonstration reaches each phase.
+        moments: (K, P) the normalised time at which each demonstration reaches each phase.
+        sources: The demonstrations as they were given.
     """
 
     positions: Floats
-    clocks: tuple[Floats, ...]
     moments: Floats
+    sources: Sequence[Samples]
 
     @property
     def duration(self) -> float:
         """The demonstrations' mean duration in seconds."""
-        return float(np.mean(self.moments[:, -1] - self.moments[:, 0]))
+        return float(np.mean([source.duration for source in self.sources]))
+
+    @property
+    def dt(self) -> float:
+        """The demonstrations' mean time step in seconds."""
+        return float(np.mean([source.dt for source in self.sources]))
 
     @property
     def phase(self) -> Floats:
@@ -40,7 +47,14 @@ class Alignment:
 
     def carry(self, signals: Sequence[ArrayLike], what: str) -> Floats:
         """Align one more (T, E) signal per demonstration, such as stiffness, to (K, P, E)."""
-        return _resample(self.moments, *_checked(self.clocks, signals, what))
+        arrays = [as_signal(signal, f"{what}[{index}]") for index, signal in enumerate(signals)]
+        rows = [len(source.u) for source in self.sources]
+        if [len(each) for each in arrays] != rows or len({each.shape[1] for each in arrays}) > 1:
+            raise KinemeError(
+                f"{what} needs one array per demonstration, all with the same columns, and with "
+                f"{rows} rows. These have shapes {[each.shape for each in arrays]}."
+            )
+        return _resample(self.moments, self.sources, arrays)
 
 
 def align(
@@ -48,7 +62,7 @@ def align(
     positions: Sequence[ArrayLike],
     samples: int | None = None,
     *,
-    at_least: int = _FEWEST_ROWS,
+    at_least: int = FEWEST_SAMPLES,
     warp: bool = False,
 ) -> Alignment:
     """Check demonstrations, and resample them to common phases.
@@ -57,63 +71,39 @@ def align(
         times: One (T,) array of seconds per demonstration.
         positions: One (T, D) array per demonstration.
         samples: The number of phases; by default the rows of the longest demonstration.
-        at_least: The lowest that this default may be.
+        at_least: The lowest that this default may be. Rows are subdivided to reach it.
         warp: Warp time to match the most typical demonstration, and not only stretch it evenly.
     """
-    clocks, signals = _checked(times, positions, "positions")
+    sources = as_sample_sets(times, positions)
+    paths = [_fresh(source) for source in sources]
     if samples is None:
-        samples = max(at_least, *map(len, clocks))
-    if samples < _FEWEST_ROWS:
-        raise KinemeError(f"samples must be at least {_FEWEST_ROWS}, not {samples}.")
-    moments = _even_moments(clocks, samples)
+        steps = max(map(len, paths)) - 1
+        samples = steps * math.ceil((at_least - 1) / steps) + 1
+    if samples < FEWEST_SAMPLES:
+        raise KinemeError(f"samples must be at least {FEWEST_SAMPLES}, not {samples}.")
+    phase = np.linspace(0.0, 1.0, samples)
+    moments = np.tile(phase, (len(sources), 1))
     if warp:
-        coarse = _even_moments(clocks, _WARP_SAMPLES)
-        warped = _warp(coarse, _resample(coarse, clocks, signals))
-        steps = np.linspace(0, _WARP_SAMPLES - 1, samples)
-        moments = interpolate(steps, np.arange(float(_WARP_SAMPLES)), warped.T).T
-    return Alignment(_resample(moments, clocks, signals), clocks, moments)
+        coarse = np.linspace(0.0, 1.0, _WARP_SAMPLES)
+        warped = _warp(coarse, _resample([coarse] * len(sources), sources, paths))
+        moments = interpolate(phase, coarse, warped.T).T
+    return Alignment(_resample(moments, sources, paths), moments, sources)
 
 
-def _checked(
-    times: Sequence[ArrayLike], values: Sequence[ArrayLike], what: str
-) -> tuple[tuple[Floats, ...], list[Floats]]:
-    if len(times) == 0 or np.isscalar(times[0]):
-        raise KinemeError(
-            f"Give a list of times arrays and a list of {what} arrays, one of each per "
-            f"demonstration. For a single demonstration, pass [times] and [{what}]."
-        )
-    if len(times) != len(values):
-        raise KinemeError(
-            f"There are {len(times)} times arrays but {len(values)} {what} arrays. "
-            "Give one of each per demonstration."
-        )
-    clocks, signals = [], []
-    for index, (clock, value) in enumerate(zip(times, values, strict=True)):
-        name = f"{what} of demonstration {index}"
-        signal = as_signal(value, name)
-        if len(signal) < _FEWEST_ROWS:
-            raise KinemeError(
-                f"{name} has too few samples: {len(signal)}, where {_FEWEST_ROWS} are needed."
-            )
-        signals.append(signal)
-        if signal.shape[1] != signals[0].shape[1]:
-            raise KinemeError(
-                f"{name} has shape {signal.shape}, but demonstration 0 has "
-                f"{signals[0].shape[1]} columns."
-            )
-        clocks.append(as_times(clock, len(signal), f"times for the {name}"))
-    return tuple(clocks), signals
+def _fresh(source: Samples) -> Floats:
+    """Replace stale opening rows by the first one that belongs to the motion."""
+    stale = stale_rows(source.u, source.positions)
+    return np.pad(source.positions[stale:], ((stale, 0), (0, 0)), mode="edge")
 
 
-def _even_moments(clocks: Sequence[Floats], samples: int) -> Floats:
-    return np.stack([np.linspace(clock[0], clock[-1], samples) for clock in clocks])
+def _resample(
+    moments: Iterable[Floats], sources: Sequence[Samples], signals: Sequence[Floats]
+) -> Floats:
+    each = zip(moments, sources, signals, strict=True)
+    return np.stack([interpolate(at, source.u, signal) for at, source, signal in each])
 
 
-def _resample(moments: Floats, clocks: Sequence[Floats], signals: Sequence[Floats]) -> Floats:
-    return np.stack([interpolate(*each) for each in zip(moments, clocks, signals, strict=True)])
-
-
-def _warp(moments: Floats, paths: Floats) -> Floats:
+def _warp(phase: Floats, paths: Floats) -> Floats:
     """Return the (K, P) moments at which each path best matches the medoid's samples."""
     from dtaidistance import dtw
 
@@ -122,12 +112,12 @@ def _warp(moments: Floats, paths: Floats) -> Floats:
     # Leaving the diagonal costs a little, so that pauses and ties keep their even timing.
     penalty = float(np.linalg.norm(np.diff(medoid, axis=0), axis=1).mean()) / 2
     window = np.hanning(_WARP_SMOOTHING + 2)[1:-1]
-    warped = np.empty_like(moments)
-    for index, (clock, path) in enumerate(zip(moments, paths, strict=True)):
+    warped = np.empty(paths.shape[:2])
+    for index, path in enumerate(paths):
         pairs = dtw.warping_path(medoid, path, penalty=penalty, use_ndim=True, use_c=True)
         ours, theirs = np.transpose(pairs)
-        steps = np.bincount(ours, clock[theirs]) / np.bincount(ours)
-        steps[[0, -1]] = clock[[0, -1]]
+        steps = np.bincount(ours, phase[theirs]) / np.bincount(ours)
+        steps[[0, -1]] = 0, 1
         # A raw warp is a staircase, which would make velocities jump.
         padded = np.pad(steps, _WARP_SMOOTHING // 2, mode="reflect", reflect_type="odd")
         warped[index] = np.convolve(padded, window / window.sum(), mode="valid")

@@ -7,14 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kineme.core.archive import stored
-from kineme.core.arrays import Floats
+from kineme.core.arrays import Floats, interpolate
 from kineme.core.errors import KinemeError
-from kineme.primitives.alignment import align
+from kineme.primitives.alignment import Alignment, align
+from kineme.primitives.detour import Detour
+from kineme.primitives.inputs import Samples
+from kineme.primitives.smoothing import smooth
 
 COMPONENTS = 40
 _SAMPLES_PER_COMPONENT = 4
 _EM_STEPS = 20
 _VARIANCE_FLOOR = 1e-4
+_EASING = 0.08
+_END_STEPS = 200
 
 
 @stored("reference")
@@ -51,8 +56,26 @@ class Reference:
             components: The mixture's size. Fewer give a smoother reference.
             warp: Align by dynamic time warping, and not only by stretching time evenly.
         """
-        aligned = align(times, positions, samples, warp=warp)
-        return cls(aligned.phase * aligned.duration, *regress(aligned.positions, components))
+        return cls.of(align(times, positions, samples, warp=warp), components)
+
+    @classmethod
+    def of(cls, aligned: Alignment, components: int = COMPONENTS) -> "Reference":
+        """Regress demonstrations that are already aligned.
+
+        Regression is biased at its edges, where a robot can least afford it. So the mean is eased
+        onto the position and velocity with which the demonstrations start and end, on average.
+        """
+        phase = aligned.phase
+        mean, covariance = regress(aligned.positions, components)
+        # The rate at which the demonstrations were recorded is the one that shows their noise.
+        rows = np.linspace(0, 1, min(len(phase), round(aligned.duration / aligned.dt) + 1))
+        average = interpolate(rows, phase, aligned.positions.mean(axis=0))
+        wanted = smooth(Samples(rows, average, aligned.duration), _END_STEPS).nodes[:2, [0, -1]]
+        found = np.stack([mean, np.gradient(mean, phase[1], axis=0, edge_order=2)])[:, [0, -1]]
+        offsets = np.zeros((4, 2, mean.shape[1]))
+        offsets[[0, -1]] = (wanted - found).swapaxes(0, 1)
+        mean += Detour(np.array([0, _EASING, 1 - _EASING, 1]), offsets).at(phase)[0]
+        return cls(phase * aligned.duration, mean, covariance)
 
     @property
     def spread(self) -> Floats:
