@@ -1,0 +1,123 @@
+"""Compiled filters over (frames, channels) arrays. The ends of a signal are held."""
+
+import numpy as np
+
+from kineme.core.arrays import Floats
+from kineme.core.compiled import kernel
+
+
+@kernel
+def frame_means(times: Floats, rows: Floats, step: float, count: int) -> Floats:
+    """Average the line through the rows over [i, i + 1) * step, for i below `count`."""
+    means = np.zeros((count, rows.shape[1]))
+    row = 0
+    for frame in range(count):
+        now, end = frame * step, (frame + 1) * step
+        while now < end:
+            while row + 1 < len(times) and times[row + 1] <= now:
+                row += 1
+            after = min(row + 1, len(times) - 1)
+            until = min(end, times[after]) if after > row else end
+            blend = ((now + until) / 2 - times[row]) / max(times[after] - times[row], 1e-300)
+            blend, share = min(blend, 1.0), (until - now) / step
+            for j in range(rows.shape[1]):
+                means[frame, j] += share * (rows[row, j] + blend * (rows[after, j] - rows[row, j]))
+            now = until
+    return means
+
+
+@kernel
+def blur(signal: Floats, sigma: float) -> Floats:
+    """Smooth with a Gaussian of `sigma` frames."""
+    count, width = signal.shape
+    reach = int(3 * sigma + 0.5)
+    result = np.zeros((count, width))
+    total = 0.0
+    for shift in range(-reach, reach + 1):
+        total += np.exp(-0.5 * (shift / sigma) ** 2)
+    for shift in range(-reach, reach + 1):
+        weight = np.exp(-0.5 * (shift / sigma) ** 2) / total
+        for frame in range(count):
+            source = min(max(frame + shift, 0), count - 1)
+            for j in range(width):
+                result[frame, j] += weight * signal[source, j]
+    return result
+
+
+@kernel
+def valley_depth(speed: Floats, reach: int) -> Floats:
+    """Return the speed as a share of the peaks within `reach` frames before and after."""
+    depth = np.empty(len(speed))
+    for frame in range(len(speed)):
+        before = after = speed[frame]
+        for shift in range(1, reach + 1):
+            before = max(before, speed[max(frame - shift, 0)])
+            after = max(after, speed[min(frame + shift, len(speed) - 1)])
+        depth[frame] = speed[frame] / np.sqrt(before * after)
+    return depth
+
+
+@kernel
+def repetition(motion: Floats, heading: Floats, longest: int) -> Floats:
+    """Score from 0 to 1 how well each frame repeats the motion one cycle earlier or later.
+
+    At some lag, the headings must agree for half a cycle, and the path between must close.
+    """
+    count, width = motion.shape
+    travelled, power = np.zeros(count), np.zeros(count)
+    for frame in range(count):
+        stride = 0.0
+        for j in range(width):
+            stride += (motion[frame, j] - motion[max(frame - 1, 0), j]) ** 2
+            power[frame] += heading[frame, j] ** 2 / 2
+        travelled[frame] = travelled[max(frame - 1, 0)] + np.sqrt(stride)
+    best, sums = np.zeros(count), np.zeros((count + 1, 4))
+    for lag in range(3, min(longest, count // 2)):
+        pairs = count - lag
+        for a in range(pairs):
+            agreement = gap = 0.0
+            for j in range(width):
+                agreement += heading[a, j] * heading[a + lag, j]
+                gap += (motion[a, j] - motion[a + lag, j]) ** 2
+            sums[a + 1, 0] = sums[a, 0] + agreement
+            sums[a + 1, 1] = sums[a, 1] + power[a] + power[a + lag] + 0.1 * width
+            sums[a + 1, 2] = sums[a, 2] + np.sqrt(gap)
+            sums[a + 1, 3] = sums[a, 3] + travelled[a + lag] - travelled[a] + 1e-9
+        for a in range(pairs):
+            low, high = max(a - lag // 4 - 1, 0), min(a + lag // 4 + 2, pairs)
+            alike = (sums[high, 0] - sums[low, 0]) / (sums[high, 1] - sums[low, 1])
+            closed = 1 - 2 * (sums[high, 2] - sums[low, 2]) / (sums[high, 3] - sums[low, 3])
+            score = alike * max(closed, 0.0)
+            best[a], best[a + lag] = max(best[a], score), max(best[a + lag], score)
+    return best
+
+
+@kernel
+def latch(widths: Floats, travel: float, hold: int) -> Floats:
+    """Return +1 or -1 for the direction of each gripper's last move, or 0 if it never moves.
+
+    A move covers `travel` and stays there for `hold` frames, so a glitch is none. It is dated at
+    its fastest frame. Before the first move stands its opposite.
+    """
+    result = np.zeros(widths.shape)
+    for j in range(widths.shape[1]):
+        side, since, floor, ceiling = 0.0, 0, np.inf, -np.inf
+        for frame in range(len(widths) - hold + 1):
+            least = most = widths[frame, j]
+            for ahead in range(frame, frame + hold):
+                least, most = min(least, widths[ahead, j]), max(most, widths[ahead, j])
+            floor, ceiling = min(floor, most), max(ceiling, least)
+            rises = side <= 0 and least - floor > travel
+            if rises or (side >= 0 and ceiling - most > travel):
+                side, floor, ceiling = 1.0 if rises else -1.0, most, least
+                moment, fastest = frame, 0.0
+                for other in range(max(since + 1, frame - hold), frame + hold):
+                    pace = side * (widths[other, j] - widths[other - 1, j])
+                    if pace > fastest:
+                        moment, fastest = other, pace
+                for other in range(since, moment):
+                    result[other, j] = -side
+                since = moment
+        for other in range(since, len(widths)):
+            result[other, j] = side
+    return result

@@ -1,0 +1,134 @@
+"""The learned model, which labels any demonstration with the same skills."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kineme.core.archive import stored
+from kineme.core.arrays import Floats, Ints
+from kineme.core.channels import Channel
+from kineme.core.errors import KinemeError, UnknownNameError
+from kineme.core.records import Demonstration, Labelling, Segment
+from kineme.discovery import chains as C
+from kineme.discovery.baselines import Baseline
+from kineme.discovery.chains import Chains, pin
+from kineme.discovery.examples import honour, pins_for
+from kineme.discovery.features import Features, Track
+from kineme.discovery.signals import Signals
+
+if TYPE_CHECKING:
+    from kineme.discovery.online import OnlineSegmenter
+
+FEWEST_ROWS = 5
+MOST_FRAMES = 5_000_000
+_SHARPNESS = 6.0
+"""Scores are averages over features. This many of them are taken to be independent."""
+
+
+@stored("skill_model")
+@dataclass(frozen=True, eq=False)
+class SkillModel:
+    """Labels demonstrations with a fixed set of skills.
+
+    Attributes:
+        names: The skills, in the order of `chains`.
+        channels: The channels of the demonstrations that it was learned from.
+        signals: How rows become frames.
+        features: How frames become evidence.
+        chains: What each skill looks like, and which follows which.
+        usual: The median and the robust deviation of the demonstrations' misfit.
+        baseline: The simpler method that assigns the skills, if one was asked for.
+    """
+
+    names: tuple[str, ...]
+    channels: tuple[Channel, ...]
+    signals: Signals
+    features: Features
+    chains: Chains
+    usual: tuple[float, float] = (0.0, 1.0)
+    baseline: Baseline | None = None
+
+    def label(self, demo: Demonstration, examples: Sequence[Segment] = ()) -> Labelling:
+        """Cover a demonstration with segments. Rows that `examples` mark keep their marks."""
+        if problem := unfit(demo, self.signals.step):
+            raise KinemeError(problem)
+        marks = [example for example in examples if example.demo == demo.name]
+        track = self.features.track(self.signals.frames(demo))
+        pins = pins_for(demo, marks, self.names, self.signals.step, len(track.speed))
+        states, scores, misfit = self.explain(track, pins)
+        labels = states // C.LINKS
+        starts = np.flatnonzero(np.diff(labels, prepend=-1))
+        cuts = starts[1:] if self.baseline else _between_frames(starts[1:], states, scores, track)
+        rows = np.searchsorted(demo.times, cuts * self.signals.step).tolist()
+        beliefs = _confidence(scores, labels, starts).tolist()
+        found = [
+            (start, stop, self.names[skill], belief)
+            for (start, stop), skill, belief in zip(
+                pairwise([0, *rows, len(demo)]), labels[starts].tolist(), beliefs, strict=True
+            )
+        ]
+        return Labelling(
+            demo.name, honour(demo, found, marks), (misfit - self.usual[0]) / self.usual[1]
+        )
+
+    def explain(self, track: Track, pins: Ints) -> tuple[Ints, Floats, float]:
+        """Return each frame's state, every state's score, and how badly the whole fits."""
+        scores = track.moments @ self.chains.emissions
+        steered = scores
+        if self.baseline:
+            pins = np.where(pins >= 0, pins, self.baseline.labels(track))
+        if pins.max() >= 0:
+            pin(steered := scores.copy(), pins)
+        _, states = self.chains.decode(steered, track.cut_costs, np.array([0, len(scores)]))
+        if self.baseline:
+            states = pins * C.LINKS + states % C.LINKS
+        labels, edge = states // C.LINKS, len(self.names)
+        route = np.concatenate([[edge], labels[np.diff(labels, prepend=-1) != 0], [edge]])
+        surprise = -self.chains.order[route[:-1], route[1:]].mean()
+        fit = scores[np.arange(len(states)), states].sum() / track.moments[:, -1].sum()
+        return states, scores, float(surprise / _SHARPNESS - fit)
+
+    def renamed(self, names: Mapping[str, str]) -> "SkillModel":
+        """Return the model with the given old names replaced by new ones."""
+        for old in names:
+            if old not in self.names:
+                raise UnknownNameError("skill", old, self.names)
+        return replace(self, names=tuple(names.get(name, name) for name in self.names))
+
+    def online(self) -> "OnlineSegmenter":
+        """Return a segmenter that takes one sample at a time."""
+        from kineme.discovery.online import OnlineSegmenter
+
+        return OnlineSegmenter(self)
+
+
+def unfit(demo: Demonstration, step: float = 0.0) -> str:
+    """Say why a demonstration cannot be segmented in frames of `step` seconds, if it cannot."""
+    if len(demo) < FEWEST_ROWS or demo.duration < C.LINKS * step:
+        return f"{demo.name} is too short to segment: {len(demo)} rows, {demo.duration:.3g} s."
+    if step and demo.duration > MOST_FRAMES * step:
+        return (
+            f"{demo.name} lasts {demo.duration:.3g} s, over the limit of {MOST_FRAMES:,} frames of "
+            f"{step:.3g} s. Check its time column, or split it."
+        )
+    return ""
+
+
+def _between_frames(cuts: Ints, states: Ints, scores: Floats, track: Track) -> Floats:
+    """Move each cut to its expected place nearby, so that it does not depend on the frame grid."""
+    nearby = cuts[:, None] + np.arange(-2, 3)
+    lead = scores[nearby, states[cuts - 1, None]] - scores[nearby, states[cuts, None]]
+    worth = np.cumsum(lead, axis=1) - lead - track.cut_costs[nearby]
+    chance = np.exp(_SHARPNESS * (worth - worth.max(axis=1, keepdims=True)))
+    return (chance * nearby).sum(axis=1) / chance.sum(axis=1)
+
+
+def _confidence(scores: Floats, labels: Ints, starts: Ints) -> Floats:
+    """Return how well each segment's own skill beats the others, on average over its frames."""
+    chance = np.exp(_SHARPNESS * (scores - scores.max(axis=1, keepdims=True)))
+    chance = chance.reshape(len(scores), -1, C.LINKS).max(axis=2)
+    own = chance[np.arange(len(labels)), labels] / chance.sum(axis=1)
+    return np.add.reduceat(own, starts) / np.diff(starts, append=len(labels))

@@ -1,0 +1,206 @@
+"""Choose the channels that tell skills apart, and free them of their units and sampling rate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from kineme.core.archive import stored
+from kineme.core.arrays import Bools, Floats, Ints
+from kineme.core.channels import Channel, Role, groups
+from kineme.core.errors import KinemeError
+from kineme.core.records import Demonstration
+from kineme.discovery.filters import frame_means
+
+FRAMES_PER_DEMO = 150
+FRAMES_PER_TURN = 2.5
+"""Frames are shortened until a motion keeps its direction for this many of them."""
+MOST_MOTION_AXES = 14
+SHARED_SCALE = 0.2
+"""The share of its neighbours' variance that a channel's scale includes, so that an axis which
+barely moves stays small."""
+
+_POSE = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
+_CONTEXT = (Role.EFFORT, Role.STIFFNESS, Role.EMG, Role.OTHER)
+
+
+class Frames(NamedTuple):
+    """One demonstration at an even pace, as (frames, channels) arrays of unitless numbers."""
+
+    motion: Floats
+    wrench: Floats
+    grippers: Floats
+    objects: Floats
+    context: Floats
+
+
+@stored("signals")
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """Turns a demonstration into `Frames`.
+
+    Attributes:
+        names: The channels used, in the order of the fields of `Frames`.
+        ends: Where in `names` each field ends.
+        offset: What to subtract from each channel.
+        scale: What to divide it by.
+        hemispheres: (quaternions, channels). Each row is nonzero on one quaternion's channels, and
+            is the side that its first sample is turned to.
+        axes: (motion channels, axes). Many motion channels are reduced to their principal axes.
+        step: The length of a frame, in seconds.
+    """
+
+    names: tuple[str, ...]
+    ends: tuple[int, ...]
+    offset: Floats
+    scale: Floats
+    hemispheres: Floats
+    axes: Floats
+    step: float
+
+    @classmethod
+    def fit(cls, demos: Sequence[Demonstration]) -> "Signals":
+        """Measure the demonstrations, or refuse them if nothing moves."""
+        channels = demos[0].channels
+        variance = np.mean([demo.values.var(axis=0) for demo in demos], axis=0)
+        fields = _choose(channels, _alive(demos, variance))
+        used = [column for field in fields for column in field]
+        scale = _scales(channels, variance)[used]
+        for place, column in enumerate(used):
+            if channels[column].role is Role.GRIPPER:
+                scale[place] = _stroke([demo.values[:, column] for demo in demos])
+        signals = cls(
+            names=tuple(channels[column].name for column in used),
+            ends=tuple(np.cumsum([len(field) for field in fields]).tolist()),
+            offset=np.zeros(len(used)),
+            scale=scale,
+            hemispheres=_hemispheres(demos, used),
+            axes=np.eye(len(fields[0])),
+            step=float(np.median([demo.duration for demo in demos])) / FRAMES_PER_DEMO,
+        )
+        rows = np.vstack([signals.rows(demo) for demo in demos])
+        axes = _principal_axes(rows[:, : len(fields[0])])
+        signals = replace(signals, offset=rows.mean(axis=0) * scale, axes=axes)
+        return signals._paced(demos)
+
+    def rows(self, demo: Demonstration) -> Floats:
+        """Return the (rows, channels) unitless values of the channels in use."""
+        try:
+            values = demo.values.take(_columns(self.names, demo.channels), axis=1)
+        except KeyError as missing:
+            raise KinemeError(
+                f"{demo.name} lacks the channel {missing}, which the skills were learned from."
+            ) from None
+        return (values * self.signs(values[0]) - self.offset) / self.scale
+
+    def signs(self, first: Floats) -> Floats:
+        """Return -1 for the channels of each quaternion that starts on the far side, else 1."""
+        return 1.0 - 2 * (self.hemispheres[self.hemispheres @ first < 0] != 0).sum(axis=0)
+
+    def frames(self, demo: Demonstration) -> Frames:
+        """Average the demonstration over each `step` of its time."""
+        count = max(round(demo.duration / self.step), 1)
+        return self.split(frame_means(demo.times, self.rows(demo), self.step, count))
+
+    def split(self, means: Floats) -> Frames:
+        """Sort the columns of (frames, channels) unitless values by what they measure."""
+        motion, *rest = (means[:, a:b] for a, b in zip((0, *self.ends), self.ends, strict=False))
+        return Frames(motion @ self.axes, *map(np.ascontiguousarray, rest))
+
+    def _paced(self, demos: Sequence[Demonstration]) -> "Signals":
+        """Shorten the frames until they resolve the motion, or the rows run out."""
+        interval = np.median([demo.duration / (len(demo) - 1) for demo in demos])
+        some = demos[:: -(-len(demos) // 16)]
+        signals = self
+        while signals.step / np.sqrt(2) > interval * 0.7:
+            if _turn([signals.frames(demo).motion for demo in some]) >= FRAMES_PER_TURN:
+                break
+            signals = replace(signals, step=signals.step / np.sqrt(2))
+        return signals
+
+
+@lru_cache(maxsize=16)
+def _columns(names: tuple[str, ...], channels: tuple[Channel, ...]) -> Ints:
+    places = {channel.name: column for column, channel in enumerate(channels)}
+    return np.array([places[name] for name in names])
+
+
+def _alive(demos: Sequence[Demonstration], variance: Floats) -> Bools:
+    """Tell which channels hold more than a constant, white noise or a flickering last digit."""
+    steps = [np.abs(np.diff(demo.values, axis=0)) for demo in demos]
+    jitter = np.mean([np.mean(step**2, axis=0) for step in steps], axis=0)
+    tick = np.min([step.min(axis=0, where=step > 0, initial=np.inf) for step in steps], axis=0)
+    span = np.max([np.ptp(demo.values, axis=0) for demo in demos], axis=0)
+    size = np.abs(demos[0].values[0])
+    flickers = (span < 4.5 * tick) & (span <= 0.01 * size) | (span <= 1e-12 * size)
+    # White noise has half the variance of its differences.
+    return (variance > jitter) & ~flickers
+
+
+def _choose(channels: Sequence[Channel], alive: Bools) -> list[list[int]]:
+    """Return the columns of each field of `Frames`, sorted by name."""
+
+    def having(*roles: Role) -> list[int]:
+        found = [i for i, channel in enumerate(channels) if channel.role in roles and alive[i]]
+        measured = [i for i in found if not channels[i].command]
+        return sorted(measured or found, key=lambda i: channels[i].name)
+
+    if any(channel.role in _POSE for channel in channels):
+        motion = having(*_POSE) or having(Role.GRIPPER)
+    else:
+        motion = having(Role.OTHER) or having(*Role)
+    if not motion:
+        raise KinemeError(
+            "Nothing moves in these demonstrations: every joint and pose stays constant, or only "
+            "jitters. Check the recording, and see what was read with `kineme inspect`."
+        )
+    context = [column for column in having(*_CONTEXT) if column not in motion]
+    return [motion, having(Role.WRENCH), having(Role.GRIPPER), having(Role.OBJECT_POSITION), context]
+
+
+def _scales(channels: Sequence[Channel], variance: Floats) -> Floats:
+    """Return each channel's deviation, raised by that of the channels that share its unit."""
+    units: dict[tuple[Role, bool, str], list[int]] = {}
+    for group in groups(channels):
+        if group.role is not Role.OTHER:
+            units.setdefault((group.role, group.command, group.form), []).extend(group.columns)
+    shared = variance.copy()
+    for columns in units.values():
+        shared[columns] = variance[columns].mean()
+    return np.sqrt(variance + SHARED_SCALE * shared)
+
+
+def _stroke(widths: Sequence[Floats]) -> float:
+    """Return how far a gripper travels in a typical demonstration that uses it."""
+    spans = np.array([np.ptp(width) for width in widths])
+    return float(np.median(spans[spans >= spans.max() / 4]))
+
+
+def _hemispheres(demos: Sequence[Demonstration], used: list[int]) -> Floats:
+    sides = []
+    for group in groups(demos[0].channels):
+        if group.form == "quaternion":
+            starts = np.array([demo.values[0, list(group.columns)] for demo in demos])
+            side = np.zeros(len(demos[0].channels))
+            # No member may be exactly zero, since nonzero entries mark the members.
+            side[list(group.columns)] = np.linalg.svd(starts)[2][0] + 1e-100
+            sides.append(side[used])
+    return np.array(sides).reshape(-1, len(used))
+
+
+def _principal_axes(motion: Floats) -> Floats:
+    if motion.shape[1] <= MOST_MOTION_AXES:
+        return np.eye(motion.shape[1])
+    return np.linalg.eigh(np.cov(motion.T))[1][:, -MOST_MOTION_AXES:].copy()
+
+
+def _turn(motions: Sequence[Floats]) -> float:
+    """Return the lag, in frames, at which the direction of motion has lost half its correlation."""
+    velocities = [np.diff(motion, axis=0) for motion in motions]
+    typical = np.abs(np.vstack(velocities)).mean() + 1e-300
+    signs = [velocity / (np.abs(velocity) + typical) for velocity in velocities]
+    lags = np.arange(int(FRAMES_PER_TURN) + 2)
+    alike = np.array([sum(np.vdot(s[lag:], s[: len(s[lag:])]) for s in signs) for lag in lags])
+    return float(np.interp(-alike[0] / 2, -np.minimum.accumulate(alike), lags))
