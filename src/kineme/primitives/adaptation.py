@@ -17,13 +17,11 @@ from typing import Self
 
 import numpy as np
 
-from kineme.core.archive import stored
 from kineme.core.arrays import Floats, Ints
 from kineme.core.channels import Group, Role
-from kineme.core.compiled import kernel
 from kineme.core.errors import KinemeError
 from kineme.primitives.curve import Curve
-from kineme.primitives.turning import turn
+from kineme.primitives.loops import shift, turn
 
 GRID = np.linspace(0, 1, 101)
 """The normalised times at which `Warp.of` looks at a motion."""
@@ -33,7 +31,6 @@ _LONGEST, _SHORTEST, _SHORTEST_VERTICAL = 1.0, -2.0, -0.8
 _RAMP_SMOOTHING, _RAMP_TAPER = 0.025, 0.08
 
 
-@stored("warp")
 @dataclass(frozen=True, eq=False)
 class Warp:
     """How one motion gives way to new end points.
@@ -64,13 +61,14 @@ class Warp:
             transit[:, columns] = _transit(positions[:, columns], upright)[:, None]
             if upright:
                 bounds[0, columns[2]] = _SHORTEST_VERTICAL
-        quaternions = [group.columns for group in groups if group.form == "quaternion"]
-        return cls(
-            positions[[0, -1]],
-            _ramps(np.hstack([own, transit])),
-            np.sort(bounds * travel * directness, axis=0),
-            np.array(quaternions, dtype=np.int64).reshape(-1, 4),
-        )
+        ramps, limits = _ramps(np.hstack([own, transit])), bounds * travel * directness
+        return cls(positions[[0, -1]], ramps, np.sort(limits, axis=0), _quaternions(groups))
+
+    @classmethod
+    def along(cls, ends: Floats, rates: Floats, groups: Sequence[Group]) -> Self:
+        """Move all channels along one ramp, which rises at these rates over the steps of `GRID`."""
+        ramps = _ramps(np.repeat(rates[:, None], ends.size, axis=1))
+        return cls(ends, ramps, np.zeros_like(ends), _quaternions(groups))
 
     def apply(
         self, motion: Floats, u: Floats, starts: Floats, goals: Floats, duration: float
@@ -113,6 +111,11 @@ def similarity(old: Floats, new: Floats, size: float) -> Floats:
     return new_length / length * mirrors[0] @ mirrors[1]
 
 
+def _quaternions(groups: Sequence[Group]) -> Ints:
+    columns = [group.columns for group in groups if group.form == "quaternion"]
+    return np.array(columns, dtype=np.int64).reshape(-1, 4)
+
+
 def _ratio(top: Floats, bottom: Floats) -> Floats:
     return top / np.maximum(bottom, np.finfo(float).tiny)
 
@@ -142,36 +145,3 @@ def _ramps(rates: Floats) -> Curve:
     rates[[0, -1]] = 0
     controls = np.cumsum(np.pad(rates, ((2, 1), (0, 0))), axis=0)
     return Curve.from_controls(controls / controls[-1])
-
-
-@kernel
-def shift(
-    motion: Floats,
-    ramps: Floats,
-    ends: Floats,
-    limits: Floats,
-    starts: Floats,
-    goals: Floats,
-    duration: float,
-    moved: Floats,
-) -> None:
-    """Fill `moved` as `Warp.apply` does, treating every column as a scalar."""
-    width = motion.shape[2]
-    parts = np.empty((3, width))
-    for b in range(len(starts)):
-        for d in range(width):
-            parts[0, d] = starts[b, d] - ends[0, d]
-            missing = goals[b, d] - ends[1, d] - parts[0, d]
-            parts[1, d] = min(max(missing, limits[0, d]), limits[1, d])
-            parts[2, d] = missing - parts[1, d]
-        scale, carried = 1.0, 1.0
-        for order in range(3):
-            for row in range(motion.shape[1]):
-                for d in range(width):
-                    moved[b, order, row, d] = scale * (
-                        motion[order, row, d]
-                        + carried * parts[0, d]
-                        + ramps[order, row, d] * parts[1, d]
-                        + ramps[order, row, width + d] * parts[2, d]
-                    )
-            scale, carried = scale / duration, 0.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from kineme.core.archive import stored
 from kineme.core.arrays import Floats
-from kineme.core.compiled import kernel
+from kineme.primitives.loops import sample
 
 
 @stored("curve")
@@ -39,22 +39,3 @@ class Curve:
         motion = np.empty((3, len(u), self.nodes.shape[2]))
         sample(self.nodes, np.ascontiguousarray(u, dtype=np.float64), motion)
         return motion
-
-
-@kernel
-def sample(nodes: Floats, u: Floats, motion: Floats) -> None:
-    """Fill (3, T, D) `motion` from a curve's nodes. Points outside [0, 1] count as its ends."""
-    steps = nodes.shape[1] - 1
-    for row in range(len(u)):
-        place = min(u[row], 1.0) * steps if u[row] > 0 else 0.0
-        node = int(place)
-        after = min(node + 1, steps)
-        x = (place - node) / steps
-        for d in range(nodes.shape[2]):
-            velocity, acceleration = nodes[1, node, d], nodes[2, node, d]
-            gain = (nodes[2, after, d] - acceleration) * (place - node)
-            motion[0, row, d] = nodes[0, node, d] + x * (
-                velocity + x * (acceleration / 2 + gain / 6)
-            )
-            motion[1, row, d] = velocity + x * (acceleration + gain / 2)
-            motion[2, row, d] = acceleration + gain

@@ -105,10 +105,21 @@ class DMP(Primitive):
         else:
             iterations = ITERATIONS if adaptive else 0
             basis, weights = fit_position(scaled, basis, emphasis, alpha, decay, iterations)
+        return cls.following(reference, samples, basis, weights * scales, alpha, decay)
+
+    @classmethod
+    def following(
+        cls,
+        reference: Curve,
+        samples: Samples,
+        basis: Basis,
+        weights: Floats,
+        alpha: float = ALPHA,
+        decay: float = PHASE_DECAY,
+    ) -> Self:
+        """Make the DMP of weights that were fitted to the samples' reference curve."""
         initial, goal = reference.nodes[:2, 0].copy(), reference.nodes[0, -1].copy()
-        return cls(
-            basis, weights * scales, initial, goal, samples.duration, samples.dt, alpha, decay
-        )
+        return cls(basis, weights, initial, goal, samples.duration, samples.dt, alpha, decay)
 
     @cached_property
     def curve(self) -> Curve:

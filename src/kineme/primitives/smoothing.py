@@ -19,13 +19,13 @@ _END_BLEND = 0.25
 _STALE_JUMP = 5.0
 
 
-def smooth(samples: Samples, steps: int) -> Curve:
+def smooth(samples: Samples, steps: int, *, trim: bool = True) -> Curve:
     """Return the motion behind the samples, as a curve of so many steps.
 
-    It runs from the first sample that is not stale to the last. At an end where its speed cannot
-    be told from zero, velocity and acceleration are exactly zero.
+    It runs from the first sample to the last, once `trim` has dropped any stale ones. At an end
+    where its speed cannot be told from zero, velocity and acceleration are exactly zero.
     """
-    stale = stale_rows(samples.u, samples.positions)
+    stale = stale_rows(samples.u, samples.positions) if trim else 0
     u, positions = samples.u[stale:], samples.positions[stale:]
     origin, chord = positions[0], positions[-1] - positions[0]
     places = np.arange(-1, steps + 2)[:, None] / steps
@@ -35,9 +35,9 @@ def smooth(samples: Samples, steps: int) -> Curve:
 
     rates = _end_rates(steps)
     ends = rates @ controls
-    doubt = np.einsum("ek,dke,d->e", rates[:2], influence[..., :2], noise)
+    doubt = np.einsum("ek,dke,d->ed", rates[:2], influence[..., :2], noise)
     peak = np.square(np.diff(controls, axis=0)).sum(axis=1).max()
-    rests = np.square(ends[:2]).sum(axis=1) <= 9 * doubt + _RESTING_SHARE_OF_PEAK_SPEED**2 * peak
+    rests = (ends[:2] ** 2 <= 16 * doubt + _RESTING_SHARE_OF_PEAK_SPEED**2 * peak).all(axis=1)
     if rests.any():
         held = np.tile(rests, 2)
         pull = influence[..., held]

@@ -1,11 +1,69 @@
-"""Inner loops on the rotation group. Quaternions are columns w, x, y, z of a motion."""
+"""The inner loops that sample, adapt and step a motion.
+
+They call each other, so they share a file: Numba's cache only notices changes to the caller's own.
+A motion is (3, T, D), its positions, velocities and accelerations.
+"""
 
 import math
+
+import numpy as np
 
 from kineme.core.arrays import Floats, Ints
 from kineme.core.compiled import kernel
 
 _Quaternion = tuple[float, float, float, float]
+
+
+@kernel
+def sample(nodes: Floats, u: Floats, motion: Floats) -> None:
+    """Fill (3, T, D) `motion` from a curve's nodes. Points outside [0, 1] count as its ends."""
+    steps = nodes.shape[1] - 1
+    for row in range(len(u)):
+        place = min(u[row], 1.0) * steps if u[row] > 0 else 0.0
+        node = int(place)
+        after = min(node + 1, steps)
+        x = (place - node) / steps
+        for d in range(nodes.shape[2]):
+            velocity, acceleration = nodes[1, node, d], nodes[2, node, d]
+            gain = (nodes[2, after, d] - acceleration) * (place - node)
+            motion[0, row, d] = nodes[0, node, d] + x * (
+                velocity + x * (acceleration / 2 + gain / 6)
+            )
+            motion[1, row, d] = velocity + x * (acceleration + gain / 2)
+            motion[2, row, d] = acceleration + gain
+
+
+@kernel
+def shift(
+    motion: Floats,
+    ramps: Floats,
+    ends: Floats,
+    limits: Floats,
+    starts: Floats,
+    goals: Floats,
+    duration: float,
+    moved: Floats,
+) -> None:
+    """Fill `moved` as `Warp.apply` does, treating every column as a scalar."""
+    width = motion.shape[2]
+    parts = np.empty((3, width))
+    for b in range(len(starts)):
+        for d in range(width):
+            parts[0, d] = starts[b, d] - ends[0, d]
+            missing = goals[b, d] - ends[1, d] - parts[0, d]
+            parts[1, d] = min(max(missing, limits[0, d]), limits[1, d])
+            parts[2, d] = missing - parts[1, d]
+        scale, carried = 1.0, 1.0
+        for order in range(3):
+            for row in range(motion.shape[1]):
+                for d in range(width):
+                    moved[b, order, row, d] = scale * (
+                        motion[order, row, d]
+                        + carried * parts[0, d]
+                        + ramps[order, row, d] * parts[1, d]
+                        + ramps[order, row, width + d] * parts[2, d]
+                    )
+            scale, carried = scale / duration, 0.0
 
 
 @kernel

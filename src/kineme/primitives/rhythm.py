@@ -1,0 +1,126 @@
+"""Find the cycle in a motion that repeats, though its pace varies and its centre drifts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kineme.core.arrays import Floats, interpolate
+
+_FEWEST_CYCLES, _FEWEST_ROWS_PER_CYCLE = 1.75, 5
+_ROWS_PER_CYCLE = 64
+_LEAST_SIMILARITY = 0.5
+_MOST_ROWS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Rhythm:
+    """A motion centre + drift (u - 1/2) + Re sum_k c_k exp(2 pi i k cycles u), for k from 1.
+
+    Attributes:
+        centre: (D,).
+        drift: (D,) how far the centre moves from start to end.
+        harmonics: (K, D) the complex c_k.
+        cycles: How many cycles there are, which need not be whole.
+    """
+
+    centre: Floats
+    drift: Floats
+    harmonics: np.ndarray
+    cycles: float
+
+    @classmethod
+    def of(cls, turns: Floats, positions: Floats, most: int) -> "Rhythm":
+        """Fit `most` harmonics to (T, D) positions at (T,) phases, counted in cycles from 0."""
+        cycles = float(turns[-1])
+        early = np.linspace(0, cycles - 1, int(16 * (cycles - 1)) + 1)
+        gains = interpolate(early + 1, turns, positions) - interpolate(early, turns, positions)
+        drift = gains.mean(axis=0) * cycles
+        count = int(np.clip(((len(turns) - 1) / cycles - 1) / 2, 1, most))
+        stride = max(int(len(turns) / cycles) // max(_ROWS_PER_CYCLE, 4 * count), 1)
+        turns, positions = turns[::stride], positions[::stride]
+        level = positions - positions[0] - drift * (turns[:, None] / cycles - 0.5)
+        waves = _waves(turns, count)
+        design = np.column_stack([np.ones(len(turns)), waves.real, -waves.imag])
+        gram = design.T @ design + 1e-9 * np.eye(2 * count + 1)
+        solution = np.linalg.solve(gram, design.T @ level)
+        harmonics = np.zeros((most, positions.shape[1]), dtype=complex)
+        harmonics[:count] = solution[1 : count + 1] + 1j * solution[count + 1 :]
+        return cls(positions[0] + solution[0], drift, harmonics, cycles)
+
+    def cycle(self, turns: Floats) -> Floats:
+        """Return the (T, D) offsets from the centre at phases counted in cycles."""
+        return (_waves(turns, len(self.harmonics)) @ self.harmonics).real
+
+    def at(self, u: Floats) -> Floats:
+        """Return the (T, D) positions at normalised times."""
+        return self.centre + self.drift * (u[:, None] - 0.5) + self.cycle(self.cycles * u)
+
+
+def count_turns(u: Floats, positions: Floats) -> Floats | None:
+    """Return the (T,) phase in cycles from 0, or None unless the motion is mainly repetition."""
+    grid = np.linspace(0, 1, min(len(u), _MOST_ROWS))
+    signal = interpolate(grid, u, positions)
+    signal -= signal.mean(axis=0)
+    period = _period(signal)
+    if period is None:
+        return None
+    turns = np.arange(len(grid)) / period
+    for _ in range(3):
+        even = np.linspace(0, turns[-1], len(turns))
+        width = (len(turns) - 1) / turns[-1]
+        regular = interpolate(even, turns, signal)
+        trend = moving_mean(regular, width)
+        swing = regular - trend
+        # What is left of the fundamental, once its expected phase is taken out, is the phase error.
+        fundamental = moving_mean(swing * np.exp(-2j * np.pi * even)[:, None], width)
+        direction = fundamental[len(even) // 2] + fundamental.mean(axis=0)
+        error = np.unwrap(np.angle(fundamental @ direction.conj())) / (2 * np.pi)
+        pace = np.diff(turns + np.interp(turns, even, error))
+        turns = np.concatenate([[0], np.cumsum(np.maximum(pace, 0.05 / period))])
+        if turns[-1] < _FEWEST_CYCLES:
+            return None
+    # A tremor on a long reach repeats too, but it is not what the motion is about.
+    swept = 4 * turns[-1] * np.sqrt(np.square(swing).sum(axis=1).mean())
+    if swept < 1.5 * np.linalg.norm(np.ptp(trend, axis=0)):
+        return None
+    return np.interp(u, grid, turns)
+
+
+def _waves(turns: Floats, count: int) -> np.ndarray:
+    return np.cumprod(np.repeat(np.exp(2j * np.pi * turns)[:, None], count, axis=1), axis=1)
+
+
+def _period(signal: Floats) -> float | None:
+    """Return the least lag, in rows, at which a centred signal nearly repeats.
+
+    The variance of x(t + lag) - x(t) ignores a steady drift. It is judged against its mean over
+    all shorter lags.
+    """
+    rows = len(signal)
+    lags = np.arange(1, int(rows / _FEWEST_CYCLES) + 1)
+    if len(lags) <= _FEWEST_ROWS_PER_CYCLE:
+        return None
+    size = 1 << (rows + len(lags)).bit_length()
+    products = np.fft.irfft(np.square(np.abs(np.fft.rfft(signal, size, axis=0))).sum(axis=1))[lags]
+    sums, squares = np.cumsum(signal, axis=0), np.cumsum(np.square(signal).sum(axis=1))
+    overlap = rows - lags
+    gain = (sums[-1] - sums[lags - 1] - sums[overlap - 1]) / overlap[:, None]
+    variance = (squares[-1] - squares[lags - 1] + squares[overlap - 1] - 2 * products) / overlap
+    variance = np.maximum(variance - np.square(gain).sum(axis=1), 0) + 1e-9 * squares[-1] / rows
+    if not variance.all():
+        return None
+    mismatch = variance * lags / np.cumsum(variance)
+    dips = 1 + np.flatnonzero((mismatch[1:-1] < mismatch[:-2]) & (mismatch[1:-1] <= mismatch[2:]))
+    if len(dips) == 0 or mismatch[dips].min() > 1 - _LEAST_SIMILARITY:
+        return None
+    first = lags[dips[mismatch[dips] <= mismatch[dips].min() + 0.15][0]]
+    near = dips[(lags[dips] >= first) & (lags[dips] < 1.4 * first)]
+    return float(lags[near[mismatch[near].argmin()]]) if first >= _FEWEST_ROWS_PER_CYCLE else None
+
+
+def moving_mean(values: np.ndarray, width: float) -> np.ndarray:
+    """Return the (T, D) moving mean over `width` rows, held where the window meets an end."""
+    rows = np.arange(len(values), dtype=np.float64)
+    sums = np.cumsum(values, axis=0) - values / 2
+    first = np.clip(rows - width / 2, 0, rows[-1] - width)
+    return (interpolate(first + width, rows, sums) - interpolate(first, rows, sums)) / width

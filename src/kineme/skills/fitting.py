@@ -1,0 +1,133 @@
+"""Choose a primitive for a skill, and fit it to all the skill's segments."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kineme.core.arrays import Bools, Floats
+from kineme.core.channels import Channel, Role
+from kineme.core.errors import UnknownNameError
+from kineme.core.records import Demonstration
+from kineme.primitives import DMP, GPMP, KMP, Primitive, ProDMP, ProMP, RhythmicDMP
+from kineme.primitives.basis import check_count
+from kineme.primitives.dynamics import ALPHA, PHASE_DECAY, grid_steps
+from kineme.primitives.fitting import even_basis, fit_position
+from kineme.primitives.inputs import Samples
+from kineme.primitives.rhythm import Rhythm
+from kineme.primitives.smoothing import smooth
+from kineme.skills.consensus import Consensus, common_path, common_rhythm
+from kineme.skills.segments import Segments, has_role
+from kineme.skills.skill import Skill
+from kineme.stiffness import SCDMP
+
+_GAUSSIAN: dict[str, type[ProMP | ProDMP | KMP | GPMP]] = {
+    "promp": ProMP,
+    "prodmp": ProDMP,
+    "kmp": KMP,
+    "gpmp": GPMP,
+}
+PRIMITIVES = ("auto", "dmp", "rhythmic", *_GAUSSIAN, "scdmp")
+
+_FEWEST_FUNCTIONS, _MOST_FUNCTIONS, _ROWS_PER_FUNCTION = 8, 24, 2
+_FUNCTIONS_PER_CYCLE = 16
+# A few steps bring most of the gain, and leave the error far below the segments' spread.
+_ITERATIONS = 8
+
+
+def fit_skill(
+    name: str,
+    pieces: Sequence[Demonstration],
+    *,
+    primitive: str = "auto",
+    n_basis: int | None = None,
+) -> Skill:
+    """Learn one skill from the segments that show it.
+
+    Args:
+        name: The skill's label.
+        pieces: Its segments, each as `demo.span(start, stop)`, all with the same channels.
+        primitive: One of `PRIMITIVES`. "auto" is "rhythmic" if most segments repeat themselves,
+            else "scdmp" if there are stiffness or sEMG channels, and else "dmp".
+        n_basis: How many basis functions to use. By default it suits the segments' length.
+    """
+    if primitive not in PRIMITIVES:
+        raise UnknownNameError("primitive", primitive, PRIMITIVES)
+    n_basis = None if n_basis is None else check_count(n_basis)
+    segments = Segments.of(name, pieces)
+    channels, per_cycle = pieces[0].channels, n_basis or _FUNCTIONS_PER_CYCLE
+    found = common_rhythm(segments, per_cycle // 2) if primitive in ("auto", "rhythmic") else None
+    fitted: Primitive
+    if found:
+        kind, (rhythm, consensus) = "rhythmic", found
+        fitted = RhythmicDMP.follow(rhythm, per_cycle, segments.duration, segments.dt)
+    else:
+        muscular = has_role(channels, Role.STIFFNESS, Role.EMG).any()
+        kind = primitive if primitive != "auto" else "scdmp" if muscular else "dmp"
+        consensus = common_path(segments)
+        usual = len(consensus.mean) // _ROWS_PER_FUNCTION
+        n_basis = n_basis or min(max(usual, _FEWEST_FUNCTIONS), _MOST_FUNCTIONS)
+        fitted = _fit(kind, segments, consensus, n_basis, channels)
+
+    phase = np.linspace(0, 1, len(consensus.mean))
+    return Skill(
+        name=name,
+        kind=kind,
+        channels=channels,
+        count=len(pieces),
+        primitive=fitted,
+        dt=segments.dt,
+        origin=segments.origin,
+        scale=segments.scale,
+        bounds=_bounds(pieces),
+        mean=segments.origin + segments.scale * consensus.mean,
+        spread=segments.scale * consensus.spread,
+        error=_error(fitted.evaluate(phase)[0], consensus.mean, segments.leading),
+        criticality=fitted.criticality if isinstance(fitted, SCDMP) else None,
+        centres=fitted.centres / fitted.duration if isinstance(fitted, SCDMP) else None,
+    )
+
+
+def _fit(
+    kind: str, segments: Segments, consensus: Consensus, n_basis: int, channels: Sequence[Channel]
+) -> Primitive:
+    """Fit one kind of primitive to segments that do not repeat."""
+    phase, duration = np.linspace(0, 1, len(consensus.mean)), segments.duration
+    if kind == "rhythmic":
+        rhythm = Rhythm.of(phase, consensus.mean, n_basis // 2)
+        return RhythmicDMP.follow(rhythm, n_basis, duration, segments.dt)
+    times, paths = [phase * duration] * len(consensus.paths), list(consensus.paths)
+    if kind in _GAUSSIAN:
+        return _GAUSSIAN[kind].fit(times, paths, n_basis)
+    if kind == "scdmp":
+        stiffness = _stiffness(segments.origin + segments.scale * consensus.paths, channels)
+        return SCDMP.fit(times, paths, stiffness, n_basis, samples=len(phase))
+    samples = Samples(phase, consensus.mean, duration)
+    # A gripper that snaps shut in the first row is no stale sample.
+    reference = smooth(samples, grid_steps(n_basis), trim=False)
+    basis, even = even_basis(n_basis, PHASE_DECAY), np.ones_like(reference.grid)
+    fitted = fit_position(reference, basis, even, ALPHA, PHASE_DECAY, _ITERATIONS)
+    return DMP.following(reference, samples, *fitted)
+
+
+def _stiffness(paths: Floats, channels: Sequence[Channel]) -> list[Floats] | None:
+    """Return each (P, D) path's stiffness along the axes, or else the sEMG that stands for it."""
+    live = (paths.min(axis=(0, 1)) > -1e-9 * paths.max(axis=(0, 1))) & paths.any(axis=(0, 1))
+    for role in (Role.STIFFNESS, Role.EMG):
+        if (columns := live & has_role(channels, role)).any():
+            return list(np.abs(paths[..., columns]))
+    return None
+
+
+def _bounds(pieces: Sequence[Demonstration]) -> Floats:
+    """Return the (2, D) range to which a rollout must keep."""
+    bounded = has_role(pieces[0].channels, Role.GRIPPER, Role.STIFFNESS)
+    values = np.concatenate([piece.values[:, bounded] for piece in pieces])
+    bounds = np.repeat([[-np.inf], [np.inf]], len(bounded), axis=1)
+    bounds[:, bounded] = values.min(axis=0), values.max(axis=0)
+    return bounds
+
+
+def _error(path: Floats, mean: Floats, leading: Bools) -> float:
+    """Return the RMS distance over the motion's extent, which for a rest is that of its jitter."""
+    extent = max(float(np.linalg.norm(np.ptp(mean[:, leading], axis=0))), 1.0)
+    return float(np.sqrt(np.square(path - mean)[:, leading].sum(axis=1).mean())) / extent

@@ -1,0 +1,126 @@
+"""Put a skill's segments in common units, in which every kind of channel counts as it should."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kineme.core.arrays import Bools, Floats
+from kineme.core.channels import Channel, Role, groups
+from kineme.core.errors import KinemeError
+from kineme.core.records import Demonstration
+from kineme.primitives.inputs import Samples
+from kineme.primitives.rhythm import moving_mean
+from kineme.primitives.smoothing import stale_rows
+from kineme.skills.angles import respelled
+
+_BODY = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
+# Forces and the like follow the motion, and should not draw basis functions away from it.
+_FOLLOWER_WEIGHT = 0.2
+_LEAST_QUATERNION_SIZE = 0.05
+_SIZE_OVER_NOISE = 10
+_ROWS_FOR_SIZE = 50
+_SINGLE_ROW_SECONDS = 0.1
+_ENVELOPE_SECONDS = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """The segments of one skill, as (recorded - origin) / scale.
+
+    Attributes:
+        samples: The segments.
+        origin: (D,).
+        scale: (D,) the same for all channels of one quantity.
+        body: (D,) the channels that say where the robot is.
+        leading: (D,) those and the grippers, which together set the pace.
+    """
+
+    samples: list[Samples]
+    origin: Floats
+    scale: Floats
+    body: Bools
+    leading: Bools
+
+    @classmethod
+    def of(cls, name: str, pieces: Sequence[Demonstration]) -> Self:
+        """Check the pieces, drop stale rows, and make their orientations agree."""
+        if not pieces:
+            raise KinemeError(f"The skill {name!r} has no segments to learn from.")
+        channels = pieces[0].channels
+        for piece in pieces:
+            if piece.channels != channels:
+                raise KinemeError(
+                    f"The skill {name!r} has segments with different channels, in "
+                    f"{pieces[0].name!r} and {piece.name!r}. Read them together."
+                )
+        body = has_role(channels, *_BODY)
+        if not body.any():
+            body = has_role(channels, Role.OTHER)
+        if not body.any():
+            body = ~body
+        leading = body | has_role(channels, Role.GRIPPER)
+
+        usable = [piece for piece in pieces if len(piece) > 1] or pieces
+        muscles = has_role(channels, Role.EMG)
+        sets = [_samples(piece, body, muscles) for piece in usable]
+        origin, vectors = sets[0].positions[0], groups(channels)
+        values = [respelled(each.positions, origin, vectors) for each in sets]
+        scale = _sizes(values, channels) / np.where(leading, 1, _FOLLOWER_WEIGHT)
+        samples = [
+            Samples(each.u, (rows - origin) / scale, each.duration)
+            for each, rows in zip(sets, values, strict=True)
+        ]
+        return cls(samples, origin.copy(), scale, body, leading)
+
+    @property
+    def duration(self) -> float:
+        """The typical duration in seconds."""
+        return float(np.median([each.duration for each in self.samples]))
+
+    @property
+    def dt(self) -> float:
+        """The typical time step in seconds."""
+        return float(np.median([each.dt for each in self.samples]))
+
+
+def has_role(channels: Sequence[Channel], *roles: Role) -> Bools:
+    """Mark the channels that have any of these roles."""
+    return np.array([channel.role in roles for channel in channels])
+
+
+def _samples(piece: Demonstration, body: Bools, muscles: Bools) -> Samples:
+    if len(piece) == 1:
+        return Samples(np.array([0.0, 1.0]), piece.values[[0, 0]], _SINGLE_ROW_SECONDS)
+    first = stale_rows(piece.times, piece.values[:, body])
+    times = piece.times[first:] - piece.times[first]
+    values = piece.values[first:]
+    raw = muscles & (values.min(axis=0) < 0) if muscles.any() else muscles
+    if raw.any():
+        # Raw sEMG averages to nothing. What segments share is its envelope.
+        rectified, values = np.abs(values[:, raw] - values[:, raw].mean(axis=0)), values.copy()
+        values[:, raw] = moving_mean(
+            rectified, (len(times) - 1) * min(_ENVELOPE_SECONDS / times[-1], 1)
+        )
+    return Samples(times / times[-1], values, float(times[-1]))
+
+
+def _sizes(values: Sequence[Floats], channels: Sequence[Channel]) -> Floats:
+    """Return how much each channel's quantity varies. One that only jitters is not magnified."""
+    picks = [np.linspace(0, len(rows) - 1, _ROWS_FOR_SIZE).astype(np.int64) for rows in values]
+    pooled = np.concatenate([rows[pick] for rows, pick in zip(values, picks, strict=True)])
+    longest = max(values, key=len)
+    noise = np.zeros(len(channels))
+    if len(longest) > 10:
+        noise = np.median(np.abs(np.diff(longest[:500], 3, axis=0)), axis=0) / 3
+    variances = np.maximum(pooled.var(axis=0), (_SIZE_OVER_NOISE * noise) ** 2)
+    quantities: dict[tuple[Role, str], list[int]] = {}
+    for group in groups(channels):
+        quantities.setdefault((group.role, group.form), []).extend(group.columns)
+    sizes = np.empty(len(channels))
+    for (_, form), columns in quantities.items():
+        least = _LEAST_QUATERNION_SIZE if form == "quaternion" else 0
+        rounding = 1e-9 * np.abs(pooled[0, columns]).max()
+        sizes[columns] = max(np.sqrt(variances[columns].sum()), least, rounding) or 1.0
+    return sizes
