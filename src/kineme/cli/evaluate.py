@@ -1,0 +1,23 @@
+"""`kineme evaluate`: score segments against reference labels."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    labels: Annotated[Path, typer.Argument(metavar="LABELS.csv", help="The reference labels.")],
+    segments: Annotated[Path, typer.Argument(metavar="SEGMENTS.csv", help="The labels to score.")],
+) -> None:
+    """Score segments against reference labels, and print JSON.
+
+    Skills are matched one to one, whatever their names. Unlabelled rows do not count.
+    """
+    import json
+
+    from kineme.discovery import evaluate
+    from kineme.formats import read_segments
+
+    scores = evaluate(read_segments(labels), read_segments(segments))
+    print(json.dumps({name: round(score, 3) for name, score in scores.items()}))

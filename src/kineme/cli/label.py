@@ -1,0 +1,42 @@
+"""`kineme label`: find a library's skills in other recordings."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kineme.cli import reading, working
+from kineme.cli.console import progress_bars
+
+
+def command(
+    library: Annotated[Path, typer.Argument(metavar="OUT", help="The folder that learn wrote.")],
+    data: reading.Data,
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="SEGMENTS.csv", help="The file to write.")
+    ],
+    jobs: working.Jobs = None,
+    scheduler: working.Scheduler = None,
+    channels: reading.Channels = None,
+    rate: reading.Rate = None,
+    roles: reading.Roles = None,
+    time_column: reading.TimeColumn = None,
+    quaternion_order: reading.QuaternionOrder = None,
+    tasks: reading.Tasks = None,
+    episodes: reading.Episodes = None,
+) -> None:
+    """Find a library's skills in recordings.
+
+    Reading options that were given to learn apply here too, unless they are given anew.
+    """
+    from kineme.library import load
+
+    keywords = reading.keywords(
+        channels, rate, roles, time_column, quaternion_order, tasks, episodes
+    )
+    with progress_bars() as progress:
+        labels = load(library).label(
+            data, out, jobs=jobs, scheduler=scheduler, progress=progress, **keywords
+        )
+    working.print_remarks(labels)
+    print(f"Wrote {labels.summary} to {out}")

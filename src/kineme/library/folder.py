@@ -1,0 +1,91 @@
+"""The output folder: which files in it are kineme's, and how they are replaced."""
+
+import hashlib
+import logging
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from kineme.core.errors import KinemeError
+from kineme.core.files import atomic_file
+
+LIBRARY = "library.kineme"
+SEGMENTS = "segments.csv"
+REPORT = "report.html"
+_CHECKSUMS = ".kineme-checksums"
+
+
+def work_folder(output: Path) -> Path:
+    """Return the hidden folder that holds the unfinished work towards an output file."""
+    return output.parent / f".{output.name}.unfinished"
+
+
+@contextmanager
+def drafting(output: Path) -> Iterator[Path]:
+    """Yield an empty folder for drafts. Success clears all unfinished work towards `output`."""
+    drafts = work_folder(output) / "drafts"
+    shutil.rmtree(drafts, ignore_errors=True)
+    try:
+        yield drafts
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
+        with suppress(OSError):  # It stays if it holds finished batches.
+            drafts.parent.rmdir()
+    shutil.rmtree(drafts.parent, ignore_errors=True)
+
+
+def check_replaceable(output: Path, inputs: Collection[Path]) -> None:
+    """Refuse to write a table over a folder, a library or one of the inputs."""
+    if output.is_dir() or output.suffix == Path(LIBRARY).suffix:
+        raise KinemeError(f"{output} is a folder or a library. Name a CSV file to write.")
+    if output.exists() and any(output.resolve().is_relative_to(p.resolve()) for p in inputs):
+        raise KinemeError(f"{output} is among the recordings. Write to another file.")
+
+
+def unedited(out: Path) -> dict[Path, bytes]:
+    """Return the files that are just as kineme wrote them, with their lines of the record."""
+    record = out / _CHECKSUMS
+    recorded = record.read_bytes().splitlines() if record.is_file() else []
+    paths = (out / name for name in (LIBRARY, SEGMENTS, REPORT))
+    lines = {path: _checksum(path) for path in paths if path.is_file()}
+    return {path: line for path, line in lines.items() if line in recorded}
+
+
+def publish(
+    drafts: Path, out: Path, stale: Collection[str] = (), keep: Collection[Path] = ()
+) -> None:
+    """Move finished drafts into `out`. A file of the user's that is in the way gets a new name.
+
+    Args:
+        drafts: A folder of complete files, on the same file system.
+        out: The output folder.
+        stale: Names of files to remove, if they are kineme's.
+        keep: Files to treat as the user's, even if kineme wrote them.
+    """
+    kept = {path.resolve() for path in keep}
+    ours = {path: line for path, line in unedited(out).items() if path.resolve() not in kept}
+    new = sorted(drafts.iterdir())
+    # Old and new versions are both on record before any file moves, in case of a kill.
+    with atomic_file(out / _CHECKSUMS) as record:
+        record.write_bytes(b"\n".join(sorted({*ours.values(), *map(_checksum, new)})) + b"\n")
+    for draft in new:
+        target = out / draft.name
+        if target.exists() and target not in ours:
+            aside = target.rename(_unused(target))
+            logging.getLogger("kineme").warning("Your %s is kept as %s", target.name, aside)
+        draft.replace(target)
+    for path in ours:
+        if path.name in stale:
+            path.unlink()
+
+
+def _checksum(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}".encode()
+
+
+def _unused(path: Path) -> Path:
+    candidates = (path.with_stem(f"{path.stem}.kept-{number}") for number in count(1))
+    return next(candidate for candidate in candidates if not candidate.exists())

@@ -1,0 +1,134 @@
+"""Label a whole source in batches, and keep each finished batch so that a stopped run resumes."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from kineme.core import archive
+from kineme.core.errors import KinemeError
+from kineme.core.progress import Progress
+from kineme.core.records import Labelling, Segment
+from kineme.discovery import SkillModel
+from kineme.formats import Part, Skipped, write_segments
+from kineme.library.labels import Labels
+from kineme.library.source import Held, Source, aliases
+from kineme.library.workers import Workers
+
+STAGE = "Labelling"
+
+
+class _Batch(NamedTuple):
+    parts: Sequence[Part | Held]
+    examples: list[Segment]
+
+
+def label_all(
+    model: SkillModel,
+    source: Source,
+    workers: Workers,
+    progress: Progress,
+    *,
+    examples: Sequence[Segment] = (),
+    work: Path | None = None,
+    out: Path | None = None,
+) -> Labels:
+    """Label every demonstration that can be labelled, and name the others.
+
+    Args:
+        model: The skills to find.
+        source: The demonstrations.
+        workers: Where to run.
+        progress: Told of each batch.
+        examples: Segments to honour.
+        work: A folder in which finished batches wait for a rerun. The caller removes it.
+        out: A CSV file to fill as batches arrive, which overlaps with the workers' work.
+
+    Raises:
+        KinemeError: If nothing can be labelled.
+    """
+    taught = _by_demo(examples, every_alias=True)
+    batches = [
+        _Batch(parts, [s for part in parts for name in part.names for s in taught.get(name, ())])
+        for parts in source.batches()
+    ]
+    resumable = work and source.paths and len(batches) > 1
+    saved = _checkpoints(work, model, source, examples) if work and resumable else None
+    done = list(_finished(saved)) if saved else []
+    sizes = [sum(len(part.names) for part in batch.parts) for batch in batches]
+    stage = f"{STAGE} (resumed)" if done else STAGE
+
+    def arrivals(results: Iterable[Labels]) -> Iterator[Labels]:
+        yield from tuple(done)
+        for labels in results:
+            if saved:
+                archive.save(labels, saved / str(len(done)))
+            done.append(labels)
+            progress(stage, sum(sizes[: len(done)]), sum(sizes))
+            yield labels
+        if not any(done):
+            reasons = (reason for labels in done for reason in labels.skipped.values())
+            raise KinemeError(next(reasons, "There are no demonstrations to label."))
+
+    progress(stage, sum(sizes[: len(done)]), sum(sizes))
+    with closing(workers.map(partial(_label_batch, model), batches[len(done) :])) as results:
+        if out:
+            write_segments((each for labels in arrivals(results) for each in labels), out)
+        else:
+            list(arrivals(results))
+    return Labels.join(done)
+
+
+def _label_batch(model: SkillModel, batch: _Batch) -> Labels:
+    """Read and label, on one thread: sums then round alike wherever this runs."""
+    taught = _by_demo(batch.examples)
+    labellings: list[Labelling] = []
+    skipped: dict[str, str] = {}
+    remarks: dict[str, list[str]] = defaultdict(list)
+    with threadpool_limits(1):
+        for demo in (demo for part in batch.parts for demo in part.read()):
+            if isinstance(demo, Skipped):
+                skipped[demo.name] = demo.reason
+                continue
+            try:
+                labellings.append(model.label(demo, taught.get(demo.name, ())))
+            except KinemeError as error:
+                if demo.name in taught:
+                    raise
+                skipped[demo.name] = str(error)
+                continue
+            for note in demo.notes:
+                remarks[note].append(demo.name)
+    return Labels.pack(model.names, labellings, skipped, remarks)
+
+
+def _by_demo(examples: Iterable[Segment], every_alias: bool = False) -> Mapping[str, list[Segment]]:
+    grouped = defaultdict(list)
+    for example in examples:
+        for name in aliases(example.demo) if every_alias else [example.demo]:
+            grouped[name].append(example)
+    return grouped
+
+
+def _checkpoints(
+    work: Path, model: SkillModel, source: Source, examples: Sequence[Segment]
+) -> Path:
+    """Return a folder named after all that the labels depend on, so none are ever stale."""
+    archive.save(model, work / "model")
+    digest = hashlib.sha256((work / "model").read_bytes())
+    for line in (*source.stamps(), *map(repr, examples)):
+        digest.update(ascii(line).encode())
+    return work / digest.hexdigest()[:16]
+
+
+def _finished(saved: Path) -> Iterator[Labels]:
+    """Yield the saved batches, up to the first that is missing or damaged."""
+    with suppress(KinemeError):
+        for number in count():
+            yield archive.load(saved / str(number), Labels)

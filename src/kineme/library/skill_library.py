@@ -1,0 +1,285 @@
+"""The skill library: what it can do, and how it is saved, loaded and renamed."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kineme.core import archive
+from kineme.core.errors import KinemeError, UnknownNameError
+from kineme.core.files import atomic_file
+from kineme.core.progress import Progress, silent
+from kineme.core.records import Demonstration, Segment, Trajectory
+from kineme.discovery import SkillModel
+from kineme.formats import Skipped, read_labellings, write_segments
+from kineme.library import folder
+from kineme.library.labelling import label_all
+from kineme.library.labels import Labels
+from kineme.library.source import Source
+from kineme.library.workers import Workers
+from kineme.planning import Planner, Step
+from kineme.skills import Skill
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from kineme.discovery import OnlineSegmenter
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a library was learned from. It is not saved in the library file.
+
+    Attributes:
+        labels: Those of all the demonstrations.
+        fetch: Returns demonstrations by name, reading them again if need be.
+        examples: The labels that the user gave.
+        inputs: Files that were read, and so must outlive any saving.
+    """
+
+    labels: Labels
+    fetch: Callable[[Collection[str]], list[Demonstration]]
+    examples: Sequence[Segment]
+    inputs: Sequence[Path]
+
+
+@archive.stored("library")
+@dataclass(frozen=True, eq=False, repr=False)
+class SkillLibrary:
+    """Skills that can be found in recordings and chained into motions.
+
+    `kineme.learn` and `kineme.load` make one. `library["grasp"]` is a skill.
+
+    Attributes:
+        model: Finds the skills in a recording.
+        planner: Holds the skills' motions, and chains them.
+        reading: The reading options that it was learned with, which `label` reuses.
+    """
+
+    model: SkillModel
+    planner: Planner
+    reading: dict[str, Any]
+    _origin: Origin | None = field(default=None, init=False)
+
+    def with_origin(self, origin: Origin | None) -> "SkillLibrary":
+        """Return a copy that knows what it was learned from."""
+        library = replace(self)
+        object.__setattr__(library, "_origin", origin)
+        return library
+
+    @property
+    def skills(self) -> tuple[Skill, ...]:
+        """The skills, each with its movement primitive."""
+        return self.planner.skills
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The skills' names."""
+        return self.planner.graph.names
+
+    @property
+    def labels(self) -> Labels:
+        """The labels of the demonstrations that it has just been learned from."""
+        return self._learned().labels
+
+    def __len__(self) -> int:
+        return len(self.skills)
+
+    def __iter__(self) -> Iterator[Skill]:
+        return iter(self.skills)
+
+    def __contains__(self, skill: object) -> bool:
+        return skill in self.names or skill in self.skills
+
+    def __getitem__(self, name: str) -> Skill:
+        return self.skills[self.planner.graph.index(name)]
+
+    def label(
+        self,
+        data: Any,
+        out: str | Path | None = None,
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = silent,
+        **reading: Any,
+    ) -> Labels:
+        """Find the skills in demonstrations. Any that cannot be labelled are in `.skipped`.
+
+        Args:
+            data: Demonstrations, or anything that `kineme.read` takes. Paths are streamed.
+            out: A CSV file to write. A run that is stopped then resumes where it was.
+            jobs: The most processes to use. By default, one per core.
+            scheduler: The address of a Dask scheduler to work on instead.
+            progress: Told how far the work is.
+            **reading: Keywords of `kineme.read`. By default, those given to `learn`.
+        """
+        workers = Workers(jobs, scheduler)
+        source = Source.of(data, **self.reading | given(reading))
+        if out is None:
+            return label_all(self.model, source, workers, progress)
+        out = Path(out)
+        folder.check_replaceable(out, source.paths)
+        with folder.drafting(out) as drafts:
+            draft, work = drafts / out.name, folder.work_folder(out)
+            labels = label_all(self.model, source, workers, progress, work=work, out=draft)
+            draft.replace(out)
+        return labels
+
+    def plan(self, sequence: Sequence[str | Step] | None = None, **options: Any) -> Trajectory:
+        """Plan one trajectory through skills, by default the most usual. See `Planner.plan`."""
+        return self.planner.plan(sequence, **options)
+
+    def online(self) -> "OnlineSegmenter":
+        """Return a segmenter that takes one sample at a time."""
+        return self.model.online()
+
+    def rename(self, names: Mapping[str, str]) -> "SkillLibrary":
+        """Return a copy with skills renamed, old name to new."""
+        _check_names(self.model.names, names)
+        library = replace(
+            self, model=self.model.renamed(names), planner=self.planner.renamed(names)
+        )
+        origin = self._origin and replace(
+            self._origin,
+            labels=self._origin.labels.renamed(names),
+            examples=_renamed(self._origin.examples, names),
+        )
+        return library.with_origin(origin)
+
+    def save(self, out: str | Path, *, report: bool = True) -> None:
+        """Write the library file into a folder; if just learned, its segments and report too.
+
+        A file of the same name that kineme did not write, or that has been edited since, is kept
+        under a new name.
+        """
+        out, origin = Path(out), self._origin
+        with folder.drafting(out / folder.SEGMENTS) as drafts:
+            archive.save(self, drafts / folder.LIBRARY)
+            if origin:
+                origin.labels.save(drafts / folder.SEGMENTS)
+            if origin and report:
+                _write_page(self._report(origin), drafts / folder.REPORT)
+            stale = [folder.REPORT] if origin and not report else []
+            folder.publish(drafts, out, stale, keep=origin.inputs if origin else ())
+
+    def plot(self, demo: Demonstration | str | None = None) -> "Figure":
+        """Draw the timelines that were just learned, or one demonstration over its segments."""
+        from kineme.report import plot_demonstration
+
+        if demo is None:
+            return self.labels.plot()
+        if isinstance(demo, Demonstration):
+            return plot_demonstration(demo, self.model.label(demo), self.names)
+        labelling = self.labels[demo]
+        return plot_demonstration(self._learned().fetch([demo])[0], labelling, self.names)
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """Return the header and rows of a table of the skills."""
+        graph = self.planner.graph
+        counts = graph.counts.sum(axis=0) + graph.first
+        rows = [
+            [skill.name, f"{count:,}", f"{skill.duration:.2f} s", skill.kind, f"{skill.error:.2%}"]
+            for skill, count in zip(self.skills, counts, strict=True)
+        ]
+        return ["Skill", "Segments", "Duration", "Primitive", "Reproduction error"], rows
+
+    def __repr__(self) -> str:
+        return f"<SkillLibrary: {', '.join(self.names)}>"
+
+    def _repr_html_(self) -> str:
+        from jinja2 import Template
+
+        header, rows = self.table()
+        return Template(_SUMMARY, autoescape=True).render(
+            header=header,
+            rows=rows,
+            usual=self.planner.graph.usual,
+            labels=self._origin and self._origin.labels,
+        )
+
+    def _learned(self) -> Origin:
+        if self._origin is None:
+            raise KinemeError(
+                "A loaded library does not hold its demonstrations. Use library.label(data)."
+            )
+        return self._origin
+
+    def _report(self, origin: Origin) -> str:
+        from kineme.report import render, worth_showing
+
+        labels = origin.labels
+        shown = origin.fetch(worth_showing(labels))
+        skipped = [Skipped(*item) for item in labels.skipped.items()]
+        graph = self.planner.graph
+        return render(self.skills, graph, shown, labels, skipped, labels.notes, origin.examples)
+
+
+_SUMMARY = """<table>
+<tr>{% for cell in header %}<th>{{ cell }}</th>{% endfor %}</tr>
+{% for row in rows %}<tr>{% for cell in row %}<td>{{ cell }}</td>{% endfor %}</tr>{% endfor %}
+</table>
+<p>Usual order: {{ usual | join(", ") }}.{% if labels %} {{ labels.summary }}.{% endif %}</p>"""
+
+
+def load(out: str | Path) -> SkillLibrary:
+    """Load a library from the folder that `learn` wrote, or from its library file."""
+    path = Path(out)
+    if path.is_dir() and not (path / folder.LIBRARY).exists():
+        raise KinemeError(f"{path} holds no {folder.LIBRARY}. Give the folder that learn wrote.")
+    return archive.load(path / folder.LIBRARY if path.is_dir() else path, SkillLibrary)
+
+
+def rename(out: str | Path, names: Mapping[str, str]) -> SkillLibrary:
+    """Rename skills in a folder that `learn` wrote: its library, segments and report."""
+    from kineme.report import renamed
+
+    out = Path(out)
+    library = load(out).rename(names)
+    if not out.is_dir():
+        archive.save(library, out)
+        return library
+    with folder.drafting(out / folder.SEGMENTS) as drafts:
+        archive.save(library, drafts / folder.LIBRARY)
+        if (table := out / folder.SEGMENTS).exists():
+            labellings = (
+                replace(labelling, segments=_renamed(labelling.segments, names))
+                for labelling in read_labellings(table)
+            )
+            write_segments(labellings, drafts / table.name)
+        if (page := out / folder.REPORT) in folder.unedited(out):
+            _write_page(renamed(page.read_text(encoding="utf-8"), names), drafts / page.name)
+        folder.publish(drafts, out)
+    return library
+
+
+def given(reading: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the reading options that are set."""
+    return {key: value for key, value in reading.items() if value not in (None, (), [], {})}
+
+
+def _check_names(known: Sequence[str], names: Mapping[str, str]) -> None:
+    for old, new in names.items():
+        if old not in known:
+            raise UnknownNameError("skill", old, known)
+        if not new or new != new.strip() or not new.isprintable() or "," in new:
+            raise KinemeError(
+                f"{new!r} cannot name a skill. Use printable text with no comma, and no space at "
+                "either end."
+            )
+    name, count = Counter(names.get(name, name) for name in known).most_common(1)[0]
+    if count > 1:
+        raise KinemeError(
+            f"{count} skills would be named {name!r}. To merge skills, give them one name in the "
+            "report or in a labels file, and learn again with --examples."
+        )
+
+
+def _renamed(segments: Sequence[Segment], names: Mapping[str, str]) -> tuple[Segment, ...]:
+    return tuple(replace(s, skill=names.get(s.skill, s.skill)) for s in segments)
+
+
+def _write_page(page: str, path: Path) -> None:
+    with atomic_file(path) as draft:
+        draft.write_text(page, encoding="utf-8")

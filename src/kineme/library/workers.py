@@ -1,0 +1,118 @@
+"""Run batches of work on this machine's cores or on a Dask cluster, through one loop."""
+
+import signal
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from math import inf
+from time import perf_counter
+from typing import TypeVar
+
+from kineme.core.errors import KinemeError, require
+
+T = TypeVar("T")
+R = TypeVar("R")
+_Pool = tuple[Executor | None, float]
+"""An executor, and how many unfinished batches it should hold."""
+
+# A worker process needs about a second to import kineme, which less work cannot repay.
+_SECONDS_WORTH_WORKERS = 2.5
+_MOST_BATCHES_AHEAD = 1024
+_CONNECT_SECONDS = 10
+# After this long without work, the workers of a killed process end themselves.
+_IDLE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where to run.
+
+    Attributes:
+        jobs: The most processes on this machine, counting this one. By default, one per core.
+        scheduler: The address of a Dask scheduler, whose workers then do all the work.
+    """
+
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise KinemeError(f"The number of jobs must be at least 1, not {self.jobs}.")
+        if self.scheduler:
+            require("distributed", "cluster")
+
+    def map(self, function: Callable[[T], R], batches: Sequence[T]) -> Generator[R, None, None]:
+        """Yield the result of each batch, in order. Closing the iterator stops the workers.
+
+        This process takes a batch whenever no worker has room for it. It starts local workers
+        only once its own pace shows that they will pay.
+        """
+        pending: deque[Future[R]] = deque()
+        pace = inf
+        with ExitStack() as stack:
+            pool, room = None, 0.0
+            if self.scheduler:
+                pool, room = stack.enter_context(_cluster(self.scheduler))
+            for index, batch in enumerate(batches):
+                left = len(batches) - index
+                # The first batch also loads compiled code, so its pace alone says little.
+                if not pool and index > 1 and pace * left > _SECONDS_WORTH_WORKERS:
+                    pool, room = stack.enter_context(_processes(self.jobs, left))
+                if pool and sum(not future.done() for future in pending) < room:
+                    pending.append(pool.submit(function, batch))
+                else:
+                    began = perf_counter()
+                    pending.append(Future())
+                    pending[-1].set_result(function(batch))
+                    pace = min(pace, perf_counter() - began)
+                while pending and (pending[0].done() or len(pending) > _MOST_BATCHES_AHEAD):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+
+@contextmanager
+def _processes(jobs: int | None, batches: int) -> Iterator[_Pool]:
+    import loky
+
+    count = min(jobs or loky.cpu_count(), batches) - 1
+    if not count:
+        yield None, 0
+        return
+    # Ctrl-C reaches the whole process group, and only this process should answer it.
+    pool = loky.ProcessPoolExecutor(
+        count,
+        timeout=_IDLE_SECONDS,
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    try:
+        yield pool, 2 * count
+    except BrokenExecutor as error:
+        raise KinemeError(
+            "A worker process was killed, perhaps for lack of memory. "
+            "Run again to go on, with fewer --jobs if memory is short."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[_Pool]:
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise KinemeError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        try:
+            # A batch reads files, so Dask must not reuse the result of an equal-looking call.
+            yield client.get_executor(pure=False), inf
+        except (KilledWorker, CancelledError) as error:
+            raise KinemeError(
+                f"The cluster at {address} lost its scheduler, or several workers on one batch. "
+                "Look at its logs, then run again to go on."
+            ) from error
