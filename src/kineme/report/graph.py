@@ -20,10 +20,13 @@ class Node(NamedTuple):
 
 
 class Arc(NamedTuple):
-    """A step from one node to another: an SVG path, and the place of its label."""
+    """A step from one node to another: an SVG path, and the place of its label.
+
+    `times` is how often the step was taken, and `weight` its share of the largest such count.
+    """
 
     path: str
-    width: float
+    weight: float
     times: int
     x: float
     y: float
@@ -66,14 +69,14 @@ def _x(place: int) -> float:
 
 
 def _arc(source: int, target: int, times: int, most: int) -> Arc:
-    left, right, width = _x(source), _x(target), 1 + 4 * times / most
+    left, right, weight = _x(source), _x(target), times / most
     middle = (left + right) / 2
     if target == source + 1:
-        return Arc(f"M{left + _RADIUS},0 H{right - _RADIUS - 10}", width, times, middle, -12)
+        return Arc(f"M{left + _RADIUS},0 H{right - _RADIUS - 10}", weight, times, middle, -12)
     # A step back passes below the names. It leaves and arrives off centre, so the ends stay apart.
     side, base = (1, _RADIUS + 4) if target >= source else (-1, 3 * _RADIUS - 4)
     rise = 44 * max(abs(target - source), 1) ** 0.6
     start, stop = left + 7 * side, right - 7 * side
     y, bend = -side * base, -side * (base + rise)
     path = f"M{start},{y} C{start},{bend:.0f} {stop},{bend:.0f} {stop},{y - 8 * side}"
-    return Arc(path, width, times, middle, round(-side * (base + 0.75 * rise)))
+    return Arc(path, weight, times, middle, round(-side * (base + 0.75 * rise)))

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from kineme.report.skill_figures import MOST_PIECES, SkillFigures
 from kineme.report.summary import UNUSUAL_ABOVE, summarise
 
 if TYPE_CHECKING:
+    from kineme.formats import Skipped
     from kineme.planning import SkillGraph
     from kineme.skills import Skill
 
@@ -27,20 +28,9 @@ _SCRIPTS = "parts.js", "edits.js", "signals.js", "editor.js", "timelines.js", "m
 _MARGIN = {"l": 48, "r": 150, "t": 20, "b": 18}
 _MOST_VALUES = 700_000
 _FEWEST_POINTS, _MOST_POINTS = 200, 8_000
+_JSON: dict[str, Any] = {"separators": (",", ":")}
 _SPARE_LOOKS = 26
 _ANCHORS = 3
-
-
-class Skipped(Protocol):
-    """A recording that could not be used."""
-
-    @property
-    def name(self) -> str:
-        """The recording's name."""
-
-    @property
-    def reason(self) -> str:
-        """What is wrong with it."""
 
 
 def render(
@@ -48,7 +38,7 @@ def render(
     graph: "SkillGraph",
     shown: Sequence[Demonstration],
     labellings: Sequence[Labelling],
-    skipped: Iterable[Skipped] = (),
+    skipped: Iterable["Skipped"] = (),
     notes: Iterable[str] = (),
     examples: Iterable[Segment] = (),
 ) -> str:
@@ -91,7 +81,7 @@ def render(
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "default": _packed}
+    environment.policies["json.dumps_kwargs"] = _JSON | {"default": _packed}
     environment.filters.update(thousands="{:,}".format, counted=_counted, duration=_duration)
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
     return environment.from_string(_asset("page.html")).render(
@@ -117,7 +107,7 @@ def renamed(page: str, names: Mapping[str, str]) -> str:
     from jinja2.utils import htmlsafe_json_dumps
 
     def replace(match: re.Match[str]) -> str:
-        return htmlsafe_json_dumps([names.get(name, name) for name in json.loads(match[0])])
+        return htmlsafe_json_dumps([names.get(old, old) for old in json.loads(match[0])], **_JSON)
 
     return re.sub(r'(?<=<script id="names" type="application/json">)[^<]+', replace, page, count=1)
 

@@ -53,11 +53,13 @@ def ranked_groups(channels: Sequence[Channel], values: Floats) -> list[Group]:
 
 def panels(channels: Sequence[Channel], values: Floats) -> list[Panel]:
     """Return the panels for (T, D) values, the most telling first."""
-    return [
-        Panel(title(group), group.columns[first : first + MOST_LINES])
-        for group in ranked_groups(channels, values)
-        for first in range(0, len(group.columns), MOST_LINES)
-    ][:_MOST_PANELS]
+    stack = []
+    for group in ranked_groups(channels, values):
+        shares = np.array_split(group.columns, -(-len(group.columns) // MOST_LINES))
+        for number, share in enumerate(shares, start=1):
+            suffix = f" {number}/{len(shares)}" if len(shares) > 1 else ""
+            stack.append(Panel(title(group) + suffix, tuple(share.tolist())))
+    return stack[:_MOST_PANELS]
 
 
 def title(group: Group) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MOST_PIECES = 12
 _MOST_CHANNELS = 12
-_POINTS = 80
+_POINTS, _POINTS_IF_PERIODIC = 60, 300
 _HEIGHT = 480
 _LEGEND = {"orientation": "h", "x": 0, "y": 1.06, "yanchor": "bottom"}
 _CRITICALITY = {"colorscale": "Cividis", "reversescale": True, "cmin": 0, "cmax": 1}
@@ -27,7 +27,7 @@ class SkillFigures:
 
     def __init__(self, skill: "Skill", pieces: Sequence[Demonstration], colour: str) -> None:
         self.skill, self.colour = skill, colour
-        self.phase = np.linspace(0, 1, _POINTS)
+        self.phase = np.linspace(0, 1, _POINTS_IF_PERIODIC if skill.periodic else _POINTS)
         self.primitive = skill.rollout(times=self.phase * skill.duration).positions
         self.pieces = [
             interpolate(self.phase * piece.duration, piece.times, piece.values)
@@ -39,7 +39,7 @@ class SkillFigures:
         """Return a grid of small charts: the most telling channels, then any criticality."""
         skill = self.skill
         columns = [column for group in self.groups for column in group.columns]
-        charts = [] if skill.criticality is None else [("criticality", self._criticality())]
+        charts = self._criticality()
         charts[:0] = [
             (short_name(skill.channels[column]), self._channel(column))
             for column in columns[: _MOST_CHANNELS - len(charts)]
@@ -82,7 +82,7 @@ class SkillFigures:
             _curve(path, line={"color": self.colour, "width": 7}),
             _curve(path[[0, -1]], marker={"color": INK, "size": 4}, **ends),
         ]
-        if self.skill.criticality is not None:
+        if self.skill.criticality is not None and self.skill.centres is not None:
             bar = {"title": {"text": "criticality"}, "thickness": 10, "len": 0.5}
             shade = {"color": self._resampled(self.skill.criticality), "colorbar": bar}
             traces[1]["line"] |= _CRITICALITY | shade | {"showscale": True}
@@ -142,16 +142,21 @@ class SkillFigures:
             {"name": "primitive", "x": times, "y": self.primitive[:, column], "line": bold},
         ]
 
-    def _criticality(self) -> list[Spec]:
+    def _criticality(self) -> list[tuple[str, list[Spec]]]:
         skill = self.skill
+        if skill.criticality is None or skill.centres is None:
+            return []
         values = self._resampled(skill.criticality)
-        curve = {"x": self.phase * skill.duration, "y": values, "line": {"color": self.colour}}
-        ticks = {"x": skill.centres * skill.duration, "y": np.zeros(len(skill.centres))}
+        curve: Spec = {
+            "x": self.phase * skill.duration,
+            "y": values,
+            "line": {"color": self.colour},
+        }
+        ticks: Spec = {"x": skill.centres * skill.duration, "y": np.zeros(len(skill.centres))}
         marker = {"symbol": "line-ns-open", "size": 8, "color": INK}
-        return [
-            curve | {"name": "criticality", "showlegend": False},
-            ticks | {"name": "basis centres", "mode": "markers", "marker": marker},
-        ]
+        curve |= {"name": "criticality", "showlegend": False}
+        ticks |= {"name": "basis centres", "mode": "markers", "marker": marker}
+        return [("criticality", [curve, ticks])]
 
     def _resampled(self, values: Floats) -> Floats:
         return np.interp(self.phase, np.linspace(0, 1, len(values)), values)

@@ -123,6 +123,6 @@ function clamp(value, low, high) {
 
 // Like segments.csv: an apostrophe keeps a spreadsheet from running a name as a formula.
 function csvText(text) {
-  const safe = /^[=+\-@\t\r']/.test(text) ? `'${text}` : text;
+  const safe = /^'*[=+\-@\t\r]/.test(text) ? `'${text}` : text;
   return `"${safe.replaceAll('"', '""')}"`;
 }
