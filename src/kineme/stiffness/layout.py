@@ -73,7 +73,7 @@ def _sweeps(
     costs: Floats,
 ) -> int:
     """Descend in place, and return how many `costs` were filled."""
-    energy = _dot(targets.ravel(), targets.ravel(), 0, targets.size)
+    energy = (targets * targets).sum()
     costs[0], count = energy - _explained(system), 1
     # The second term keeps rounding error from passing for a gain.
     least_gain = LEAST_GAIN * costs[0] + 1e-14 * energy
@@ -114,39 +114,40 @@ def _updated(
     """Return the lower triangle of `system` after function n takes another width.
 
     The normaliser changes too, and with it every column that overlaps n, but only over n's rows.
+    Unsigned indices need no check for wrapping around, which lets the loops vectorise.
     """
-    functions, old, new = len(choices), bumps[choices[n], n], bumps[candidate, n]
-    first, stop = spans[min(candidate, choices[n]), n]
-    # A row of Phi is gain * bumps. These hold the new gain, and what its first two powers grow by.
-    gain, growth, square_growth, term = np.empty((4, len(s)))
+    functions, old = len(choices), choices[n]
+    first, stop = spans[min(candidate, old), n]
+    # A row of Phi is gain * bumps. Row 0 holds what the gain and its square grow by, which updates
+    # the sums of n's neighbours. Row 1 holds their new values, from which n's are made afresh.
+    gains, squares = np.empty((2, 2, len(s)))
     for i in range(np.uint64(first), np.uint64(stop)):
         was = s[i] / totals[i]
-        gain[i] = s[i] / (totals[i] + new[i] - old[i])
-        growth[i], square_growth[i] = gain[i] - was, gain[i] ** 2 - was**2
+        now = s[i] / (totals[i] + bumps[candidate, n, i] - bumps[old, n, i])
+        gains[0, i], squares[0, i] = now - was, now * now - was * was
+        gains[1, i], squares[1, i] = now, now * now
 
-    trial = system.copy()
+    trial, term = system.copy(), np.empty(len(s))
+    trial[n], trial[:, n] = 0, 0
     for j in range(functions):
-        low, high = max(first, spans[choices[j], j, 0]), min(stop, spans[choices[j], j, 1])
-        if j == n or low >= high:
+        own, row = (candidate, 1) if j == n else (choices[j], 0)
+        low, high = max(first, spans[own, j, 0]), min(stop, spans[own, j, 1])
+        if low >= high:
             continue
-        bump = bumps[choices[j], j]
-        _multiply(bump, square_growth, low, high, term)
-        for k in range(j, functions):
-            begin, end = max(low, spans[choices[k], k, 0]), min(high, spans[choices[k], k, 1])
-            if begin < end:
-                trial[k, j] += _dot(term, bumps[choices[k], k], begin, end)
-        _multiply(bump, growth, low, high, term)
+        for i in range(np.uint64(low), np.uint64(high)):
+            term[i] = bumps[own, j, i] * squares[row, i]
+        for k in range(0 if j == n else j, functions):
+            other, total = own if k == j else choices[k], 0.0
+            begin, end = max(low, spans[other, k, 0]), min(high, spans[other, k, 1])
+            if begin < end and (k != n or j == n):
+                for i in range(np.uint64(begin), np.uint64(end)):
+                    total += term[i] * bumps[other, k, i]
+                trial[max(j, k), min(j, k)] += total
         for d in range(len(targets)):
-            trial[functions + d, j] += _dot(term, targets[d], low, high)
-
-    _multiply(new, gain, first, stop, term)
-    for d in range(len(targets)):
-        trial[functions + d, n] = _dot(term, targets[d], first, stop)
-    _multiply(term, gain, first, stop, growth)
-    for k in range(functions):
-        begin, end = max(first, spans[choices[k], k, 0]), min(stop, spans[choices[k], k, 1])
-        trial[max(k, n), min(k, n)] = _dot(growth, bumps[choices[k], k], begin, end)
-    trial[n, n] = _dot(growth, new, first, stop)
+            total = 0.0
+            for i in range(np.uint64(low), np.uint64(high)):
+                total += bumps[own, j, i] * gains[row, i] * targets[d, i]
+            trial[functions + d, j] += total
     return trial
 
 
@@ -155,26 +156,15 @@ def _explained(system: Floats) -> float:
     """Return b' (G + RIDGE I)^-1 b, by a Cholesky factorisation that carries on through b."""
     functions = system.shape[1]
     factor = np.empty_like(system)
-    explained = 0.0
+    explained = pivot = 0.0
     for j in range(functions):
-        pivot = 1 / np.sqrt(system[j, j] + RIDGE - _dot(factor[j], factor[j], 0, j))
-        for i in range(j + 1, len(system)):
-            factor[i, j] = pivot * (system[i, j] - _dot(factor[i], factor[j], 0, j))
-        for i in range(functions, len(system)):
-            explained += factor[i, j] ** 2
+        for i in range(j, len(system)):
+            rest = system[i, j]
+            for k in range(j):
+                rest -= factor[i, k] * factor[j, k]
+            if i == j:
+                pivot = 1 / np.sqrt(rest + RIDGE)
+            factor[i, j] = rest * pivot
+            if i >= functions:
+                explained += factor[i, j] ** 2
     return explained
-
-
-@kernel
-def _dot(a: Floats, b: Floats, first: int, stop: int) -> float:
-    total = 0.0
-    # Unsigned indices need no check for wrapping around, which lets the loop vectorise.
-    for i in range(np.uint64(first), np.uint64(stop)):
-        total += a[i] * b[i]
-    return total
-
-
-@kernel
-def _multiply(a: Floats, b: Floats, first: int, stop: int, product: Floats) -> None:
-    for i in range(np.uint64(first), np.uint64(stop)):
-        product[i] = a[i] * b[i]

@@ -1,7 +1,7 @@
 """SC-DMP: a DMP that spends its basis functions where the task needs precision."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from kineme.core.arrays import Floats, as_floats, interpolate
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.primitives.alignment import Alignment, align
 from kineme.primitives.base import Primitive
-from kineme.primitives.basis import Basis, check_count
+from kineme.primitives.basis import Basis
 from kineme.primitives.dmp import DMP
 from kineme.primitives.dynamics import PHASE_DECAY, grid_steps, phase, target_forcing
 from kineme.primitives.inputs import Samples, as_positive
@@ -22,6 +22,7 @@ from kineme.stiffness.criticality import criticality
 
 METHODS = ("position", "published")
 _EMPHASIS = 2
+_FIRST_SHARPNESS = 0.5
 _SOFTEST = 1e-3  # of an axis's highest stiffness, since 0 has no logarithm
 
 
@@ -72,22 +73,17 @@ class SCDMP(Primitive):
             samples: P, the reference's length.
             warp: Align by dynamic time warping, and not only by stretching time evenly.
         """
-        if method not in METHODS:
-            raise UnknownNameError("method", method, METHODS)
-        check_count(n_basis)
         aligned = align(times, positions, samples, warp=warp)
         reference = Reference.of(aligned)
         profile = None if stiffness is None else _typical_stiffness(aligned, stiffness)
         axes = profile if profile is None or profile.ndim == 2 else np.einsum("pee->pe", profile)
         critical = criticality(aligned.positions, axes, prior)
-        centres = layout.centres(critical, n_basis)
-        motion = reference.times, reference.mean
-        if method == "published":
-            dmp = DMP.fit(*motion, basis=_bandwidths(reference, centres), objective="forcing")
-        else:
-            basis = Basis.around(centres, 0.5)
-            dmp = DMP.fit(*motion, basis=basis, adaptive=True, importance=critical**_EMPHASIS)
+        dmp = _follow(reference, critical, n_basis, method)
         return cls(aligned.duration, aligned.dt, dmp, reference, critical, profile)
+
+    def refit(self, method: str) -> "SCDMP":
+        """Fit the same reference and criticality by another of `fit`'s methods."""
+        return replace(self, dmp=_follow(self.reference, self.criticality, len(self.basis), method))
 
     @property
     def basis(self) -> Basis:
@@ -127,7 +123,16 @@ def _typical_stiffness(aligned: Alignment, stiffness: Sequence[ArrayLike]) -> Fl
     return np.exp(regress(np.log(np.maximum(axes, _SOFTEST * axes.max(axis=(0, 1)))))[0])
 
 
-def _bandwidths(reference: Reference, centres: Floats) -> Basis:
-    u = np.linspace(0, 1, len(reference.times))
-    curve = smooth(Samples(u, reference.mean, reference.times[-1]), grid_steps(len(centres)))
-    return layout.descend(centres, phase(u), interpolate(u, curve.grid, target_forcing(curve)))[0]
+def _follow(reference: Reference, critical: Floats, n_basis: int, method: str) -> DMP:
+    """Lay out a basis by criticality, and fit it to the reference."""
+    if method not in METHODS:
+        raise UnknownNameError("method", method, METHODS)
+    times, mean, centres = reference.times, reference.mean, layout.centres(critical, n_basis)
+    if method == "position":
+        basis = Basis.around(centres, _FIRST_SHARPNESS)
+        return DMP.fit(times, mean, basis=basis, adaptive=True, importance=critical**_EMPHASIS)
+    u = times / times[-1]
+    curve = smooth(Samples(u, mean, times[-1]), grid_steps(n_basis))
+    forcing = interpolate(u, curve.grid, target_forcing(curve))
+    basis, _ = layout.descend(centres, phase(u), forcing)
+    return DMP.fit(times, mean, basis=basis, objective="forcing")

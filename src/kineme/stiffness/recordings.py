@@ -1,0 +1,234 @@
+"""Turn recordings of sEMG and arm markers into demonstrations with stiffness channels."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kineme.core.arrays import Floats, as_floats, interpolate
+from kineme.core.channels import Channel, Role, groups
+from kineme.core.errors import KinemeError, UnknownNameError
+from kineme.core.records import Demonstration
+from kineme.stiffness import matrices
+from kineme.stiffness.arm import ArmModel, Posture
+from kineme.stiffness.criticality import moving_average
+from kineme.stiffness.emg import Envelope, cocontraction, envelope
+
+_JOINTS = ("shoulder", "elbow", "wrist")
+_MARKER_SECONDS = 0.5
+_METRES_PER = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
+_UPPER_ARM_METRES = 0.3
+_SLACK_SECONDS = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The result of `estimate_stiffness`.
+
+    Attributes:
+        demos: One per trial, with stiffness in N/m after the other channels.
+        efforts: Each trial's (T,) co-contraction, from 0 to 1.
+        model: The arm's constants, as given or as calibrated.
+    """
+
+    demos: list[Demonstration]
+    efforts: list[Floats]
+    model: ArmModel
+
+
+def with_stiffness(demos: Sequence[Demonstration]) -> list[Demonstration]:
+    """Replace raw sEMG by its envelope, and add stiffness channels if there are none.
+
+    Demonstrations without sEMG come back as they are. Pass all of them at once, because each
+    electrode is scaled by its peak over them all.
+    """
+    if not demos or not columns(demos[0], Role.EMG):
+        return list(demos)
+    if columns(demos[0], Role.STIFFNESS):
+        return [_enveloped(demo, _envelope(demo)) for demo in demos]
+    return estimate_stiffness(demos).demos
+
+
+def estimate_stiffness(
+    emg: Sequence[Demonstration],
+    *,
+    markers: Sequence[Demonstration] = (),
+    robot: Sequence[Demonstration] = (),
+    arm: Sequence[str] = (),
+    model: ArmModel | None = None,
+    maximum: Sequence[Demonstration] = (),
+    calibration: Sequence[Demonstration] = (),
+    frame: ArrayLike | None = None,
+    matrix: bool = False,
+) -> Estimate:
+    """Estimate the operator's endpoint stiffness in each trial.
+
+    The result has the clock and channels of `robot`, or else of `markers`, or else of `emg`.
+
+    Args:
+        emg: One recording with sEMG channels per trial.
+        markers: Each trial's arm markers, if they are not in `emg`.
+        robot: Each trial's robot recording, if it is not in `emg`.
+        arm: The names of the shoulder, elbow and wrist markers, if they are not called so.
+        model: The arm's constants.
+        maximum: Recordings of maximum voluntary contraction. Else the trials' own peaks serve.
+        calibration: Recordings with sEMG, markers and measured stiffness, to fit the constants to.
+        frame: The quaternion w, x, y, z that turns the markers' frame into the robot's.
+        matrix: Also give the off-diagonal entries xy, xz and yz.
+    """
+    for kind, streams in (("marker", markers), ("robot", robot)):
+        if streams and len(streams) != len(emg):
+            raise KinemeError(
+                f"There are {len(emg)} sEMG recordings but {len(streams)} {kind} recordings. "
+                "Give one of each per trial, in the same order."
+            )
+    rotation = _rotation(frame)
+    envelopes = [_envelope(demo) for demo in (*emg, *calibration)]
+    peaks = np.max([_envelope(demo).peaks for demo in maximum], axis=0) if maximum else None
+    activations = cocontraction(envelopes, peaks)
+    if calibration:
+        model = _calibrate(calibration, activations[len(emg) :], arm, bool(markers))
+    estimate = Estimate([], [], model or ArmModel())
+
+    for index, muscles in enumerate(emg):
+        clocked = (robot or markers or emg)[index]
+        base = _enveloped(clocked, envelopes[index]) if clocked is muscles else clocked
+        effort = _on_clock(base, muscles, activations[index][:, None])[:, 0].clip(0, 1)
+        posture, notes = _posture(base, (markers or emg)[index], arm, required=bool(markers))
+        if model is None:
+            notes.append("Stiffness comes from placeholder constants: its scale is uncalibrated.")
+        stiffness = rotation @ estimate.model.stiffness(effort, posture) @ rotation.T
+        entries = matrices.to_entries(stiffness)[:, : 6 if matrix else 3]
+        estimate.demos.append(_extended(base, entries, (*envelopes[index].notes, *notes)))
+        estimate.efforts.append(effort)
+    return estimate
+
+
+def columns(demo: Demonstration, role: Role) -> list[int]:
+    """Return the columns that have a role."""
+    return [column for column, channel in enumerate(demo.channels) if channel.role is role]
+
+
+def recorded_stiffness(demo: Demonstration) -> Floats | None:
+    """Return a recording's stiffness: (T, 3, 3) if it has all six entries, or else (T, E)."""
+    found = columns(demo, Role.STIFFNESS)
+    named = {demo.channels[column].name.lower().rpartition("_")[2]: column for column in found}
+    if len(found) == len(matrices.ENTRIES) and set(named) == set(matrices.ENTRIES):
+        return matrices.from_entries(demo.values[:, [named[key] for key in matrices.ENTRIES]])
+    return demo.values[:, found] if found else None
+
+
+def _envelope(demo: Demonstration) -> Envelope:
+    found = columns(demo, Role.EMG)
+    with _naming(demo):
+        if not found:
+            raise KinemeError("No channel is sEMG. Name the electrodes with --role 'GLOB=emg'.")
+        return envelope(demo.times, demo.values[:, found], [demo.channels[c].name for c in found])
+
+
+def _enveloped(demo: Demonstration, activity: Envelope) -> Demonstration:
+    values = demo.values.copy()
+    values[:, columns(demo, Role.EMG)] = activity.values
+    return replace(demo, values=values, notes=(*demo.notes, "sEMG is kept as its envelope."))
+
+
+def _extended(demo: Demonstration, entries: Floats, notes: Sequence[str]) -> Demonstration:
+    """Put stiffness entries in place of any stiffness that the recording had."""
+    kept = [c for c, channel in enumerate(demo.channels) if channel.role is not Role.STIFFNESS]
+    added = [
+        Channel(f"stiffness_{entry}", Role.STIFFNESS, axis=entry if len(entry) == 1 else "")
+        for entry in matrices.ENTRIES[: entries.shape[1]]
+    ]
+    return replace(
+        demo,
+        values=np.hstack([demo.values[:, kept], entries]),
+        channels=(*(demo.channels[column] for column in kept), *added),
+        notes=(*demo.notes, *notes),
+    )
+
+
+def _on_clock(base: Demonstration, stream: Demonstration, values: Floats) -> Floats:
+    """Interpolate a stream's (T, E) values at the base's times. Both start at the same moment."""
+    if stream.duration < base.duration - _SLACK_SECONDS:
+        raise KinemeError(
+            f"{stream.name} lasts {stream.duration:.3g} s, and does not cover the "
+            f"{base.duration:.3g} s of {base.name}. Check their pairing and their rates."
+        )
+    return interpolate(base.times, stream.times, values)
+
+
+def _posture(
+    base: Demonstration, markers: Demonstration, arm: Sequence[str], *, required: bool
+) -> tuple[Posture | None, list[str]]:
+    """Return the arm's smoothed posture at the base's times, if there are markers, and notes."""
+    found = _marker_columns(markers, arm, required=required)
+    if found is None:
+        return None, ["Without arm markers, stiffness is the same in every direction."]
+    rows = round(_MARKER_SECONDS * (len(markers) - 1) / markers.duration)
+    points = _on_clock(base, markers, moving_average(markers.values[:, found], rows))
+    shoulder, elbow, wrist = np.hsplit(points, 3)
+    # The three units are too far apart for any upper arm to fit two of them.
+    length = np.median(np.linalg.norm(elbow - shoulder, axis=1))
+    unit = min(_METRES_PER, key=lambda name: abs(length * _METRES_PER[name] - _UPPER_ARM_METRES))
+    with _naming(markers):
+        posture = Posture.from_markers(*np.multiply([shoulder, elbow, wrist], _METRES_PER[unit]))
+    notes = [f"The arm's length shows that its markers are in {unit}."] if unit != "m" else []
+    if posture.straight.any():
+        notes.append(
+            f"{markers.name}: the arm is straight in {posture.straight.sum()} rows, where it has "
+            "no plane. Across the arm, the stiffness there keeps its last known direction, if any."
+        )
+    return posture, notes
+
+
+def _marker_columns(demo: Demonstration, arm: Sequence[str], *, required: bool) -> list[int] | None:
+    """Find the nine columns of shoulder, elbow and wrist, by whole or partial names."""
+    if len(arm) not in (0, len(_JOINTS)):
+        raise KinemeError("Name three markers for the arm: the shoulder, elbow and wrist.")
+    vectors = {
+        demo.channels[group.columns[0]].name.rstrip("xX").rstrip("._/: "): group.columns
+        for group in groups(demo.channels)
+        if group.form == "vector" and group.role in (Role.POSITION, Role.OBJECT_POSITION)
+    }
+    found: list[int] = []
+    for word in arm or _JOINTS:
+        names = [name for name in vectors if word.lower() in name.lower()]
+        names = names if len(names) == 1 else [name for name in names if name.endswith(word)]
+        if len(names) == 1:
+            found += vectors[names[0]]
+        elif arm or required:
+            raise UnknownNameError("single marker for --arm named", word, vectors)
+        else:
+            return None
+    return found
+
+
+def _calibrate(
+    demos: Sequence[Demonstration], activations: Sequence[Floats], arm: Sequence[str], posed: bool
+) -> ArmModel:
+    measured = [each for each in map(recorded_stiffness, demos) if each is not None]
+    if len(measured) < len(demos):
+        raise KinemeError("Calibration needs measured stiffness_x, stiffness_y and stiffness_z.")
+    postures = [_posture(demo, demo, arm, required=posed)[0] for demo in demos]
+    fields = [vars(posture).values() for posture in postures if posture]
+    joined = Posture(*map(np.concatenate, zip(*fields, strict=True))) if fields else None
+    return ArmModel.calibrate(np.concatenate(activations), joined, np.concatenate(measured))
+
+
+def _rotation(frame: ArrayLike | None) -> Floats:
+    from scipy.spatial.transform import Rotation
+
+    quaternion = as_floats([1, 0, 0, 0] if frame is None else frame, "frame")
+    if quaternion.shape != (4,) or abs(np.linalg.norm(quaternion) - 1) > 0.01:
+        raise KinemeError(f"frame must be a unit quaternion w, x, y, z, not {frame}.")
+    return Rotation.from_quat(np.roll(quaternion, -1)).as_matrix()
+
+
+@contextmanager
+def _naming(demo: Demonstration) -> Iterator[None]:
+    try:
+        yield
+    except KinemeError as error:
+        raise KinemeError(f"{demo.name}: {error}") from error
