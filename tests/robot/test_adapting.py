@@ -167,8 +167,12 @@ def test_other_units_and_orientations_give_the_same_joints(axes):
         robot.adapt(plan, start=at_home(PANDA)),
     )
     assert ours.arm.motion[0] == pytest.approx(theirs.arm.motion[0], abs=1e-6)
-    state = metric.complete(at_home(PANDA), channels)
-    assert list(state.values()) == pytest.approx(other.positions[0], abs=1e-9)
+    home = other.positions[0].copy()
+    turned = home.copy()
+    turned[3:] -= [360, 0, 0] if "roll" in axes else 360 * home[3:] / np.linalg.norm(home[3:])
+    for written in (home, turned):
+        state = metric.complete(at_home(PANDA), channels, near=written + 5)
+        assert list(state.values()) == pytest.approx(written, abs=1e-9)
 
 
 def test_a_moved_pose_wins_over_stale_joints_and_commands(panda):

@@ -127,7 +127,7 @@ def test_joints_in_a_state_give_the_pose(panda):
     expected = dict(zip(posed.channel_names, posed.values[0], strict=True))
     for names in (PANDA.names, posed.channel_names[:7]):
         state = dict(zip(names, PANDA.home, strict=True))
-        assert panda.complete(state, posed.channels) == pytest.approx(expected)
+        assert panda.complete(state, posed.channels, posed.values[0]) == pytest.approx(expected)
     assert panda.complete({"tool.x": 0.5}, posed.channels) == {"tool.x": 0.5}
     with pytest.raises(KinemeError, match="lacks panda_joint2"):
         panda.complete({"q1": 0.5}, posed.channels)

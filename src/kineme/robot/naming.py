@@ -1,7 +1,7 @@
 """Which recorded channel is which joint of a robot."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from kineme.core.channels import Channel, Role
 from kineme.core.errors import KinemeError
@@ -17,7 +17,8 @@ def arm_columns(channels: Sequence[Channel]) -> list[int]:
 
 def bare_name(channel: str) -> str:
     """Strip a channel's name of its topic or feature, and of a suffix such as ".pos"."""
-    return re.split(r"[./]", _QUANTITY.sub("", channel))[-1]
+    # A bag's channel is TOPIC/position/JOINT, where the joint's own name may hold a slash.
+    return channel.partition("/position/")[2] or re.split(r"[./]", _QUANTITY.sub("", channel))[-1]
 
 
 def named_columns(channels: Sequence[Channel], joints: Sequence[str]) -> dict[str, int]:
@@ -45,7 +46,7 @@ def matched_columns(
     names = [channels[i].name for i in arm_columns(channels)]
     if not names:
         return {}
-    found = [_joint_in(name, joints) for name in names]
+    found = [joint_in(name, joints) for name in names]
     numbers = [_number(name) for name in names]
     counted = list(range(1, len(arm) + 1))
     if not any(found) and sorted(numbers) == counted == [_number(joint) for joint in arm]:
@@ -59,7 +60,7 @@ def matched_columns(
     return named_columns(channels, found)
 
 
-def _joint_in(channel: str, joints: Sequence[str]) -> str:
+def joint_in(channel: str, joints: Iterable[str]) -> str:
     """Return the longest joint name that stands as whole words in a channel's name, or ""."""
     stems = {joint: re.escape(joint.removesuffix("_joint")) for joint in joints}
     held = [j for j, stem in stems.items() if re.search(rf"(?<![^\W_]){stem}(?![^\W_])", channel)]

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kineme.core.arrays import Floats
+from kineme.core.arrays import Floats, as_floats
 from kineme.core.channels import Channel
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.core.records import Demonstration, Trajectory
@@ -16,6 +17,9 @@ from kineme.robot.controller import RobotTrajectory
 from kineme.robot.joints import Joint, beyond_limits, read_limits, read_urdf
 from kineme.robot.naming import arm_columns, matched_columns, named_columns
 from kineme.robot.units import Units
+
+if TYPE_CHECKING:
+    from kineme.planning import Planner, Scene, Step
 
 _CALIBRATION = 0.25
 """Radians by which a recorded joint may pass its limit before its units are doubted."""
@@ -112,16 +116,21 @@ class Robot:
         A channel's name gives a value in the recorded units; a joint's name, in the URDF's.
         """
         names = {joint: channels[i].name for joint, i in self.columns(channels).items()}
-        return {joint: state[joint] for joint in self.joints if joint in state} | {
-            joint: state[name] * self.scale(joint) for joint, name in names.items() if name in state
+        return {joint: _number(state, joint) for joint in self.joints if joint in state} | {
+            joint: _number(state, name) * self.scale(joint)
+            for joint, name in names.items()
+            if name in state
         }
 
-    def complete(self, state: Mapping[str, float], channels: Sequence[Channel]) -> dict[str, float]:
+    def complete(
+        self, state: Mapping[str, float], channels: Sequence[Channel], near: Floats | None = None
+    ) -> dict[str, float]:
         """Return a state or goal in channels alone, with the pose that its joints imply.
 
         Args:
             state: Values by the name of a channel or of a joint, as for `posture`.
             channels: The library's channels.
+            near: A (D,) demonstrated row, which settles whether 180 degrees is written as -180.
         """
         posture = self.posture(state, channels)
         names = {channel.name for channel in channels}
@@ -132,8 +141,49 @@ class Robot:
         if len(tool.tool_positions(channels)) == 1 and set(posture) & set(self.chain.names):
             position = self.chain.gather(posture, "A state or goal that gives joints")
             pose = self.chain.poses(position[None])[0]
-            values = tool.pose_values(pose, channels, self.units) | values
+            near = np.zeros(len(channels)) if near is None else near
+            values = tool.pose_values(pose, channels, self.units, near) | values
         return values
+
+    def plan(
+        self,
+        planner: "Planner",
+        sequence: "Sequence[str | Step] | None" = None,
+        *,
+        scene: "Scene | None" = None,
+        goals: Mapping[str, Any] | None = None,
+        follow: str | None = None,
+        **options: Any,
+    ) -> RobotTrajectory:
+        """Plan with a library's planner, then `adapt` the plan.
+
+        The scene's state, goals and via points may give the arm's joints in place of the pose.
+        `follow` is that of `adapt`, and the other arguments are those of `Planner.plan`.
+        """
+        from kineme.planning import Scene, Step
+
+        scene, example = scene or Scene(), planner.skills[0]
+
+        def complete(values: Any) -> Any:
+            if follow == "joints" or not isinstance(values, Mapping):
+                return values
+            return self.complete(values, example.channels, example.start)
+
+        def completed(step: str | Step) -> str | Step:
+            if not isinstance(step, Step):
+                return step
+            via = {share: complete(values) for share, values in step.via.items()}
+            return replace(step, goal=complete(step.goal), via=via)
+
+        if sequence is not None and not isinstance(sequence, str):
+            sequence = [completed(step) for step in sequence]
+        plan = planner.plan(
+            sequence,
+            scene=replace(scene, state=complete(scene.state)),
+            goals={skill: complete(goal) for skill, goal in (goals or {}).items()},
+            **options,
+        )
+        return self.adapt(plan, follow, scene.state)
 
     def adapt(
         self,
@@ -157,3 +207,10 @@ class Robot:
         from kineme.robot.adapting import adapt
 
         return adapt(self, plan, follow, start or {})
+
+
+def _number(state: Mapping[str, float], name: str) -> float:
+    value = as_floats(state[name], f"The value of {name}")
+    if value.size != 1:
+        raise KinemeError(f"The value of {name} must be one number, not {state[name]!r}.")
+    return float(value.item())

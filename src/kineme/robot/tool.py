@@ -56,20 +56,25 @@ def read_poses(values: Floats, channels: Sequence[Channel], units: Units) -> Flo
     return poses
 
 
-def pose_values(pose: Floats, channels: Sequence[Channel], units: Units) -> dict[str, float]:
-    """Return one (7,) pose as values of the recorded channels."""
+def pose_values(
+    pose: Floats, channels: Sequence[Channel], units: Units, near: Floats
+) -> dict[str, float]:
+    """Return a (7,) pose as values of the channels, its angles wound as in the (D,) row `near`."""
     from scipy.spatial.transform import Rotation
 
     values = {}
     for group in pose_groups(channels):
+        usual = near[list(group.columns)]
         if group.form == "vector":
             row = pose[:3] / units.metres
         elif group.form == "quaternion":
-            row = pose[3:]
+            row = pose[3:] * np.copysign(1, pose[3:] @ usual)
+        elif group.form == "euler":
+            angles = Rotation.from_quat(pose[3:], scalar_first=True).as_euler("xyz")
+            row = np.unwrap([usual * units.radians, angles], axis=0)[1] / units.radians
         else:
-            turn = Rotation.from_quat(pose[3:], scalar_first=True)
-            row = turn.as_euler("xyz") if group.form == "euler" else turn.as_rotvec()
-            row = row / units.radians
+            side = np.copysign(1, pose[3:] @ rotations.exp(usual * units.radians))
+            row = rotations.log(pose[3:] * side) / units.radians
         values |= {channels[i].name: float(x) for i, x in zip(group.columns, row, strict=True)}
     return values
 
