@@ -11,8 +11,6 @@ from kineme.core.errors import KinemeError
 from kineme.formats import vocabulary as say
 from kineme.formats.vocabulary import words
 
-ASSUMED_RATE = 30.0
-
 _UNITS = {
     1e-3: "ms msec millis millisec milliseconds",
     1e-6: "us µs μs usec micros microsec microseconds",

@@ -51,14 +51,20 @@ def as_table(columns: pa.Table, origin: str, name: str, notes: tuple[str, ...] =
     for title, column in zip(columns.column_names, columns.columns, strict=True):
         said = [word for word in words(title) if word not in ("id", "index", "idx", "name")]
         if len(said) == 1 and said[0] in _EPISODE and not column.null_count:
-            keys = column.to_numpy()
+            keys = np.array(column.to_pylist()) if title in others else numbers(column)
+            if keys is None or keys.ndim > 1:
+                continue
             starts = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist()]
             if 1 < len(starts) == len(set(keys[starts])) < len(keys):
                 titles = [k if isinstance(k, str) else f"{said[0]}_{k:g}" for k in keys[starts]]
                 spans = zip(titles, starts, [*starts[1:], len(keys)], strict=True)
                 episodes = [Episode(f"{name}/{title}", start, stop) for title, start, stop in spans]
                 break
-    return Table(origin, *join(found), episodes, notes=notes + left_out(others, "as not numbers"))
+    clocks = tuple(
+        f.name for f in columns.schema if hasattr(f.type, "unit") and f.name not in others
+    )
+    notes += left_out(others, "as not numbers")
+    return Table(origin, *join(found), episodes, notes=notes, clocks=clocks)
 
 
 def blocks(
@@ -115,12 +121,20 @@ def is_bulky(kind: pa.DataType) -> bool:
 
 
 def _flat(array: pa.Array) -> NDArray[Any]:
-    """View numbers through DLPack, since `to_numpy` would import pandas, which takes 0.3 s."""
-    if array.null_count or not (
-        pa.types.is_floating(array.type) or pa.types.is_integer(array.type)
-    ):
-        return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return np.from_dlpack(array)
+    """View an array's buffers, since `to_numpy` would import pandas, which takes 0.3 s."""
+    if pa.types.is_boolean(array.type):
+        values = _bits(array, 1)
+    elif not array.null_count and not pa.types.is_decimal(array.type):
+        return np.from_dlpack(array)
+    else:
+        array = array.cast(pa.float64(), safe=False)
+        values = np.frombuffer(array.buffers()[1], np.float64, len(array), 8 * array.offset)
+    return np.where(_bits(array, 0), values, np.nan) if array.null_count else values
+
+
+def _bits(array: pa.Array, buffer: int) -> NDArray[np.uint8]:
+    packed = np.frombuffer(array.buffers()[buffer], np.uint8)
+    return np.unpackbits(packed, bitorder="little")[array.offset : array.offset + len(array)]
 
 
 def _is_number(kind: pa.DataType) -> bool:

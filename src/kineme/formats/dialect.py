@@ -12,11 +12,11 @@ from kineme.formats.spreadsheet import unguard
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "na", "null", "NULL", "None", "none", "-", "--", "?")
 COMMENT = ("#", "//")
 
-_NUMBER = re.compile(r"[-+\u2212]?([.,]?\d[\d.,'\u00a0\u202f]*([eEdD][-+]?\d+)?|nan|inf)", re.I)
-_DATED = re.compile(r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T ,_]*)?\d\d?:\d\d.*")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|(?:[mcuµnk]?(?:m|s|N|V|A|g|Nm|rad)|sec|deg|°|%|-|N[.·* ]m)(?:/s.*)?"
-)
+_NUMBER = re.compile(r"[-+\u2212]?([.,]?\d[\d.,'\u00a0\u202f]*([ed][-+]?\d+)?|nan|inf)", re.I)
+_DATED = re.compile(r"(\S{6,11}[T ,_]+|\w+ \d+, \d+,? |\d+ \w+ \d+,? )?\d\d?:\d\d[^,;\t|]*(,\d+)?")
+_UNIT = re.compile(r"[(\[].*[)\]]|([mcuµnk]?(m|s|N|V|A|g|N.?m|rad)|sec|deg|°|%|-)(/s.*)?")
+
+Row = list[str]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Dialect:
         decimal: The decimal mark.
         skip: The number of lines above the data.
         names: One for each column.
-        sample: The first rows of data.
+        sample: For each column, some of its cells that are not missing.
         rate: Rows a second, where the header states it.
     """
 
@@ -37,7 +37,7 @@ class Dialect:
     skip: int
     names: list[str]
     sample: list[list[str]]
-    rate: float | None = None
+    rate: float | None
 
 
 def is_number(cell: str) -> bool:
@@ -50,110 +50,136 @@ def is_dated(cell: str) -> bool:
     return _DATED.fullmatch(cell) is not None
 
 
-def cells(line: str, delimiter: str) -> list[str]:
-    """Split one line."""
+def is_blank(line: str) -> bool:
+    """Whether a line holds nothing, or only a comment."""
+    return not line.strip(' \t,;|"\x1a') or (line.startswith(COMMENT) and line[:4] != "#N/A")
+
+
+def sniff(lines: Sequence[str]) -> Dialect:
+    """Find the delimiter, the header and the decimal mark, beneath any title or comments.
+
+    `csv.Sniffer` splits 1,5;2,5 at its commas and knows nothing of titles, so this goes by the
+    fact that most cells of a recording are numbers.
+    """
+    body = [line for line in lines if not is_blank(line)]
+    if not body:
+        raise KinemeError("it has no rows of numbers.")
+    probes = [body[len(body) * share // 8] for share in (4, 6, 7)]
+    delimiter = max("\t;,| ", key=lambda mark: sum(_fit(line, mark) for line in probes))
+    typical = [_cells(line, delimiter) for line in probes]
+    width = Counter(map(len, reversed(typical))).most_common(1)[0][0]
+    headers, skip = _top(lines, delimiter, [row for row in typical if len(row) == width])
+    first = _cells(lines[skip], delimiter)
+    titles = _titles([row for _, row in headers], delimiter, len(first))
+    if titles and (any(titles[len(first) :]) or any(first[len(titles) :])):
+        raise KinemeError(
+            f"line {skip + 1} has {len(first)} cells, but the header above it has {len(titles)}."
+        )
+    titles = [*titles, *[""] * len(first)][: len(first)]
+    names = [t if t and not t.isdigit() else f"column.{t or i}" for i, t in enumerate(titles)]
+    if not titles[0] and any(titles):
+        names[0] = "index"  # as pandas writes it
+    rows = [first, *(row for row in typical if len(row) == len(first) and _is_data(row, [first]))]
+    sample = [
+        [cell for cell in column if cell not in MISSING] for column in zip(*rows, strict=True)
+    ]
+    rate = None
+    if titles[:2] == ["Frame", "Sub Frame"] and skip >= 4:  # Vicon states its rate in line 2 of 5
+        rate = float(_cells(lines[skip - 4], delimiter)[0].replace(",", "."))
+    decimal = _decimal_mark([line for line in lines[skip:] if not is_blank(line)], delimiter)
+    return Dialect(delimiter, decimal, skip, list(map(unguard, names)), sample, rate)
+
+
+def _cells(line: str, delimiter: str) -> Row:
     line = " ".join(line.split()) if delimiter == " " else line
     row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return [cell.strip() for cell in row]
 
 
-def sniff(lines: Sequence[str]) -> Dialect:
-    """Find the delimiter, the header and the decimal mark, beneath any title or comments."""
-    body = [line for line in lines if line.strip(" \t,;") and not line.startswith(COMMENT)]
-    if not body:
-        raise KinemeError("it has no rows of numbers.")
-    delimiter = max("\t;,| ", key=lambda mark: _fit(body[-2:], mark))
-    last = [cells(line, delimiter) for line in body[-3:]]
-    width = Counter(map(len, reversed(last))).most_common(1)[0][0]
-    rows: list[list[str]] = []
-    header = None
+def _fit(line: str, delimiter: str) -> float:
+    """Score a delimiter by the share of a line that it cuts into values."""
+    if delimiter not in line.strip(" "):
+        return 0.1 * (delimiter == ",")
+    found = [cell for cell in _cells(line, delimiter) if cell]
+    values = [cell for cell in found if is_dated(cell) or (is_number(cell) and cell.count(",") < 2)]
+    if delimiter == " " and any(cell.endswith(",") for cell in found):
+        return 0.0
+    return sum(map(len, values)) / max(1, sum(map(len, found))) + (delimiter in "\t;|") * bool(
+        values
+    )
+
+
+def _top(
+    lines: Sequence[str], delimiter: str, typical: list[Row]
+) -> tuple[list[tuple[int, Row]], int]:
+    """Return the rows that may be headers, and the number of the line where the data starts."""
+    width = len(typical[0])
+    filled = min(sum(map(bool, row)) for row in typical)
+    headers: list[tuple[int, Row]] = []
+    sparse = None
     for number, line in enumerate(lines):
-        commented = line.startswith(COMMENT)
-        rows.append(row := cells(line.lstrip("#/ ") if commented else line, delimiter))
-        if row[:2] == ["Frame", "Sub Frame"] and number >= 2:
-            return _vicon(rows, lines, delimiter)
-        values = sum(is_number(cell) or is_dated(cell) for cell in row)
-        words = sum(cell not in MISSING for cell in row) - values
-        if commented:
-            header = number if header is None and len(row) == width and words > values else header
-            header = (
-                number
-                if len(row) == width and not values and _only_comments(lines[:number])
-                else header
-            )
-        elif _counts_columns(row) and header is None and len(body) > 1:
-            header = number
-        elif values and (values >= words or _same_kinds(row, last[-1])) and 2 * len(row) > width:
-            if (
-                header is not None
-                or 2 * (values + words) >= sum(map(bool, last[-1]))
-                or (len(row) == width > 1 and not any(rows[:-1]))
-            ):
-                break
-        elif 2 * words >= min(width, len(row)) and 2 * len(row) > width and words:
-            if header is None or not all(_UNIT.fullmatch(cell) for cell in row if cell):
-                header = number
-    else:
+        row = _cells(
+            line.lstrip("#/ ") if line.startswith(COMMENT) and is_blank(line) else line, delimiter
+        )
+        if is_blank(line):
+            if len(row) == width and all(row) and not headers and not any(map(is_number, row)):
+                headers = [(number, row)]
+        elif 2 * len(row) <= width and not (headers and _is_data(row, typical)):
+            continue
+        elif (_counts_columns(row) and sparse is None) or not _is_data(row, typical):
+            headers.append((number, row))
+            sparse = None
+        elif 2 * sum(map(bool, row)) >= filled:
+            return headers, number if sparse is None else sparse
+        elif sparse is None:  # a lone number may yet turn out to be part of a title
+            sparse = number
+    if sparse is None:
         raise KinemeError("it has no rows of numbers.")
-    sample = [row, *last[-min(len(last), len(lines) - number - 1) or len(last) :]]
-    sample = [row for row in sample if any(map(is_number, row)) or any(map(is_dated, row))]
-    titles = (
-        []
-        if header is None or (_counts_columns(rows[header]) and all(rows[header]))
-        else rows[header]
-    )
-    if delimiter == " " and header is not None:
-        titles = (
-            re.sub(r" ([(\[][^ ]*[)\]])", "\0\\1", " ".join(titles)).split(" ")
-            if len(titles) > width
-            else titles
+    return headers, sparse
+
+
+def _is_data(row: Row, typical: Sequence[Row]) -> bool:
+    """Whether a row has more values than it has words in columns of numbers."""
+    values = strays = 0
+    for place, cell in enumerate(row):
+        if is_number(cell) or is_dated(cell):
+            values += 1
+        elif cell not in MISSING:
+            strays += any(is_number(other[place]) for other in typical if place < len(other))
+    return values > strays
+
+
+def _counts_columns(row: Row) -> bool:
+    """Whether a row is a header of column numbers: 0,1,2 as pandas writes it, or time,1,2,3."""
+    if row and not is_number(row[0]) and not is_dated(row[0]):
+        return len(row) > 2 and any(
+            row[1:] == [str(i + a) for i in range(len(row) - 1)] for a in (0, 1)
         )
-        titles = [title.replace("\0", " ") for title in titles]
-    if header is not None and number - header == 2 and len(rows[header + 1]) == len(titles):
-        units = [unit.strip("()[]") for unit in rows[header + 1]]
+    return len(row) > 2 and row == [str(place) for place in range(len(row))]
+
+
+def _titles(rows: list[Row], delimiter: str, width: int) -> Row:
+    """Return the columns' titles, from rows that may also hold a title, owners or units."""
+    units: Row = []
+    if len(rows) > 1 and all(_UNIT.fullmatch(cell) for cell in rows[-1] if cell):
+        units = [unit.strip("()[]") for unit in rows.pop()]
+    while rows and 2 * sum(map(bool, rows[-1])) < width:
+        rows.pop()
+    if not rows:
+        return []
+    titles = rows[-1]
+    if delimiter == " " and len(titles) > width:
+        titles = re.findall(r"\S+(?: [(\[]\S*[)\]])?", " ".join(titles))
+    named = [title for title in titles if title]
+    if len(rows) > 1 and (len(set(named)) < len(named) or titles[:2] == ["Frame", "Sub Frame"]):
+        # Motion capture names each marker once, above its X, Y and Z.
+        owner, owners = "", iter(rows[-2])
         titles = [
-            f"{t} ({u})" if u in ("ms", "us", "µs", "ns") else t
-            for t, u in zip(titles, units, strict=True)
+            f"{owner}.{t}" if (owner := next(owners, "") or owner) and t else t for t in titles
         ]
-    if titles and any(titles[len(row) :]) | any(row[len(titles) :]):
-        raise KinemeError(
-            f"line {number + 1} has {len(row)} cells, but the header in line {(header or 0) + 1} has {len(titles)}."
-        )
-    titles = [*titles, *[""] * len(row)][: len(row)]
-    names = [
-        unguard(title) if title and not title.isdigit() else f"column.{title or place}"
-        for place, title in enumerate(titles)
-    ]
-    if header is not None and not titles[0] and len(titles) > 1 and titles[1]:
-        names[0] = "index"  # as pandas writes it
-    return Dialect(delimiter, _decimal_mark(lines[number:], delimiter), number, names, sample)
-
-
-def _only_comments(lines: Sequence[str]) -> bool:
-    return all(line.startswith(COMMENT) or not line.strip() for line in lines)
-
-
-def _fit(lines: Sequence[str], delimiter: str) -> tuple[float, int]:
-    """Score a delimiter by the share of cells that it leaves free of other delimiters."""
-    if not all(delimiter in line.strip(" ") for line in lines):
-        return 0.01 * (delimiter == ";"), 0
-    found = [cell for line in lines for cell in cells(line, delimiter) if cell]
-    good = sum(
-        is_number(cell) or is_dated(cell) or not re.search(r"\d[,;\t| ]|[,;\t| ]\d", cell)
-        for cell in found
-    )
-    numbers = sum(map(is_number, found))
-    return (good / len(found) + (delimiter in "\t;") if numbers else 0), 0
-
-
-def _same_kinds(row: Sequence[str], other: Sequence[str]) -> bool:
-    return list(map(is_number, row)) == list(map(is_number, other))
-
-
-def _counts_columns(row: Sequence[str]) -> bool:
-    """Whether a row is the header 0, 1, 2 that pandas gives to unnamed columns."""
-    titles = row[1:] if row and not row[0] else row
-    return len(titles) > 2 and list(titles) == [str(place) for place in range(len(titles))]
+    if units[:1] in (["ms"], ["us"], ["µs"], ["ns"]):
+        titles = [f"{titles[0]} ({units[0]})", *titles[1:]]
+    return titles
 
 
 def _decimal_mark(lines: Sequence[str], delimiter: str) -> str:
@@ -161,32 +187,18 @@ def _decimal_mark(lines: Sequence[str], delimiter: str) -> str:
     text = "\n".join(lines)
     if "," not in text or (delimiter == "," and '"' not in text):
         return "."
-    found = [c for line in lines for c in cells(line, delimiter) if is_number(c)]
-    if not any("," in cell for cell in found):
+    found = [cell for line in lines for cell in _cells(line, delimiter) if is_number(cell)]
+    unsure = next((cell for cell in found if "," in cell), None)
+    if unsure is None:
         return "."
     for cell in found:
         marks = re.findall(r"[.,]", cell)
-        if len(set(marks)) == 2 or (
-            len(marks) == 1 and not re.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}", cell)
-        ):
+        grouped = re.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}", cell)
+        if len(set(marks)) == 2 or (len(marks) == 1 and not grouped):
             return str(marks[-1])
     if delimiter == ";" and not any("." in cell for cell in found):
         return ","
-    unsure = next(cell for cell in found if "," in cell)
     raise KinemeError(
         f"the comma in {unsure!r} may mark decimals or thousands. Save it with decimal points and "
         "no thousands separators."
     )
-
-
-def _vicon(rows: list[list[str]], lines: Sequence[str], delimiter: str) -> Dialect:
-    """Read Vicon's five header lines: a title, the rate, the objects, their axes, and units."""
-    rate, objects, axes = rows[-3:]
-    skip = len(rows) + 1
-    sample = [cells(line, delimiter) for line in lines[skip : skip + 3]]
-    names, owner = [], ""
-    for place, axis in enumerate([*axes, *[""] * len(sample[0])][: len(sample[0])]):
-        owner = (objects[place] if place < len(objects) else "") or owner
-        names.append(f"{owner}.{axis}" if owner and axis else axis or f"column.{place}")
-    decimal = _decimal_mark(lines[skip:], delimiter)
-    return Dialect(delimiter, decimal, skip, names, sample, float(rate[0].replace(",", ".")))

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from kineme.core.arrays import Floats
-from kineme.core.channels import AXES, Channel, Role, groups
+from kineme.core.channels import Channel, Role, groups
 from kineme.formats import vocabulary as say
-from kineme.formats.roles import OF_OBJECT, in_axis_order, role_of
+from kineme.formats.roles import OF_OBJECT, in_axis_order, place_vector, role_of
 from kineme.formats.vocabulary import words
 
 _MOTION = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
@@ -60,12 +60,8 @@ def _check_rotations(channels: list[Channel], sample: Floats) -> None:
                 channels[column] = replace(channels[column], role=Role.OTHER, axis="")
         elif group.form == "rotation_vector" and np.abs(values).max() > LARGEST_RADIANS:
             # Industrial controllers call their Euler angles, in degrees, rx, ry and rz.
-            clash = any(
-                replace(group, form="euler", columns=g.columns) == g for g in groups(channels)
-            )
-            for column, axis in zip(group.columns, AXES["euler"], strict=True):
-                part = f"{group.part}_2" if clash else group.part
-                channels[column] = replace(channels[column], axis=axis, part=part)
+            like = channels[group.columns[0]]
+            place_vector(channels, group.columns, "euler", like)
 
 
 def _find_poses(channels: list[Channel], columns: list[int], sample: Floats, order: str) -> None:
@@ -78,18 +74,11 @@ def _find_poses(channels: list[Channel], columns: list[int], sample: Floats, ord
         vectors = {"quaternion": in_axis_order(columns[start : start + 4], order)}
         if start - free >= 3:
             vectors["vector"] = columns[start - 3 : start]
-        used = {
-            (c.part, c.axis)
-            for c in channels
-            if c.command == first.command and (c.role in OF_OBJECT) != bool(said & say.OBJECT)
-        }
-        base = "object" if said & say.OBJECT else first.part
-        parts = [base, *(f"{base or 'pose'}_{n}" for n in range(2, len(channels)))]
-        part = next(p for p in parts if not any((p, AXES[form][0]) in used for form in vectors))
         for form, members in vectors.items():
-            role = OF_OBJECT[role_of(form)] if said & say.OBJECT else role_of(form)
-            for column, axis in zip(members, AXES[form], strict=True):
-                channels[column] = replace(channels[column], role=role, part=part, axis=axis)
+            like = replace(first, role=role_of(form))
+            if said & say.OBJECT:
+                like = Channel("", OF_OBJECT[like.role], part="object")
+            place_vector(channels, members, form, like)
         free = start + 4
 
 
@@ -134,6 +123,6 @@ def _find_grippers(channels: list[Channel], sample: Floats) -> None:
         values = sample[:, column]
         numbered = words(channels[column].name)[-1].isdigit() and len(channels) > 2
         switches = np.count_nonzero(np.diff(values))
-        if numbered and len(np.unique(values)) == 2 and switches < len(values) / 5:
-            if len(np.unique(sample[:, column - 1])) > 2:
-                channels[column] = replace(channels[column], role=Role.GRIPPER)
+        two_valued = len(np.unique(values)) == 2 < len(np.unique(sample[:, column - 1]))
+        if numbered and two_valued and switches < len(values) / 5:
+            channels[column] = replace(channels[column], role=Role.GRIPPER)

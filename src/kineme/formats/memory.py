@@ -27,16 +27,12 @@ def _load(item: Any, name: str, alone: bool) -> list[Table]:
         from kineme.formats.columnar import as_table
 
         columns = pa.table(item)
-        names = [f"column.{n}" if n.isdigit() else n for n in columns.column_names]
-        dated = [pa.types.is_temporal(kind) for kind in columns.schema.types]
-        names = [
-            ("time" if date else "index") if title.startswith("__index_level_") else title
-            for title, date in zip(names, dated, strict=True)
-        ]
-        return [as_table(columns.rename_columns(names), "the data frame", name)]
+        names = [f"column.{name}" if name.isdigit() else name for name in columns.column_names]
+        names = ["index" if name.startswith("__index_level_") else name for name in names]
+        return [as_table(columns.rename_columns(names), name, name)]
     try:
         fields = item if isinstance(item, Mapping) else {"": item}
         copies = {str(key): np.array(value) for key, value in fields.items()}
     except ValueError as error:
         raise KinemeError("its rows differ in length.") from error
-    return [arrays.as_table(copies, "the array", name, prefix="" if alone else f"{name}/")]
+    return arrays.tables(copies, name, name, "" if alone else f"{name}/")

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from kineme.core.channels import Role
 from kineme.core.errors import KinemeError, UnknownNameError
 
+ASSUMED_RATE = 30.0
 QUATERNION_ORDERS = ("wxyz", "xyzw")
 
 
@@ -31,6 +32,7 @@ class Options:
     quaternion_order: str | None = None
     tasks: tuple[str, ...] = ()
     episodes: tuple[range, ...] | None = None
+    assumed_rate: float = ASSUMED_RATE
 
     @classmethod
     def parse(
@@ -43,8 +45,9 @@ class Options:
         quaternion_order: str | None = None,
         tasks: str | Iterable[str] = (),
         episodes: str | Iterable[int] | None = None,
+        assumed_rate: float = ASSUMED_RATE,
     ) -> "Options":
-        """Check the keywords of `read`."""
+        """Check the keywords of `read`, and the rate to assume where there is no clock."""
         if rate is not None and not 1e-6 <= rate <= 1e9:
             raise KinemeError(f"The rate must be a positive number of rows a second, not {rate}.")
         if quaternion_order not in (None, *QUATERNION_ORDERS):
@@ -57,6 +60,7 @@ class Options:
             quaternion_order=quaternion_order,
             tasks=_texts(tasks),
             episodes=None if episodes is None else _ranges(episodes),
+            assumed_rate=assumed_rate,
         )
 
     @property
@@ -64,11 +68,19 @@ class Options:
         """The patterns of channels to keep. None at all leaves the choice to kineme."""
         return [pattern for pattern in self.channels if not pattern.startswith("!")]
 
+    def excludes(self, name: str) -> bool:
+        """Whether a pattern that starts with `!` fits a name."""
+        return any(matches(name, pattern[1:]) for pattern in self.channels if pattern[:1] == "!")
+
     def allows(self, name: str) -> bool:
         """Whether the channel patterns let a column through."""
-        if any(matches(name, pattern[1:]) for pattern in self.channels if pattern[:1] == "!"):
-            return False
-        return not self.wanted or any(matches(name, pattern) for pattern in self.wanted)
+        chosen = not self.wanted or any(matches(name, pattern) for pattern in self.wanted)
+        return chosen and not self.excludes(name)
+
+    def selects_name(self, name: str) -> bool:
+        """Whether the number that a demonstration's name ends in is among those asked for."""
+        number = re.search(r"[0-9]+$", name)
+        return self.episodes is None or (number is not None and self.selects(int(number[0])))
 
     def selects(self, episode: int, task: str = "") -> bool:
         """Whether an episode is among those asked for."""
@@ -78,9 +90,9 @@ class Options:
 
 
 def matches(name: str, pattern: str) -> bool:
-    """Whether a pattern fits a channel's whole name, or whole levels at its start or end."""
+    """Whether a pattern fits a channel's whole name, or whole levels of it."""
     pattern = re.sub(r"\[(\d+)\]", r"[[]\1]", pattern) if pattern in name else pattern
-    globs = (pattern, f"{pattern}[./]*", f"*[./]{pattern}")
+    globs = (pattern, f"{pattern}[./]*", f"*[./]{pattern}", f"*/{pattern}/*")
     return any(fnmatchcase(name, glob) for glob in globs)
 
 

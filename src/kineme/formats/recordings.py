@@ -17,6 +17,10 @@ from kineme.formats.layout import Layout
 from kineme.formats.options import Options
 from kineme.formats.table import Piece, Skipped, Table, UnreadableError, reading
 
+_NUMBERED = ("lerobot", "hdf5", "replay")
+_LAYOUT_EPISODES = 32
+_LAYOUT_VALUES = 10_000_000
+
 
 @dataclass(frozen=True)
 class Part:
@@ -149,6 +153,8 @@ def scan(source: Any, **keywords: Any) -> Recordings:
     pieces: list[Piece] = []
     names = sources.short_names(list(found))
     for (path, reader), name in zip(found.items(), names, strict=True):
+        if options.episodes is not None and not reader.__name__.endswith(_NUMBERED):
+            raise KinemeError(f"{path} does not number its episodes. Name the files that you want.")
         dataset = reader.__name__.endswith("lerobot")
         if options.tasks and not dataset:
             raise KinemeError(f"{path} records no tasks to select from. LeRobot datasets do.")
@@ -183,20 +189,23 @@ def _items(source: Any) -> list[Any]:
 def _laid_out(
     pieces: Sequence[Piece], options: Options, paths: tuple[Path, ...], notes: tuple[str, ...]
 ) -> Recordings:
-    """Decide the layout on the first table that can be read."""
-    reasons = []
-    for first, piece in enumerate(pieces):
-        loaded = _load(piece)
-        reasons += [table.reason for table in loaded if isinstance(table, Skipped)][:1]
-        table = next((t for t in loaded if isinstance(t, Table) and len(t.values)), None)
-        if table is not None:
-            with np.errstate(all="ignore"):
-                layout = Layout.of(table, options)
-            layout = replace(layout, notes=layout.notes + notes)
-            parts = [Part(piece, layout) for piece in pieces]
-            parts[first] = Part(piece, layout, [loaded])
-            return Recordings(tuple(parts), layout.channels, paths, notes)
-    raise KinemeError(reasons[0] if reasons else f"{pieces[0].names[0]} has no rows.")
+    """Decide the layout on the first few pieces, which are kept so that they are read only once."""
+    loaded: list[Sequence[Table | Skipped]] = []
+    tables: list[Table] = []
+    for piece in pieces:
+        loaded.append(_load(piece))
+        tables += [t for t in loaded[-1] if isinstance(t, Table) and len(t.values)]
+        episodes = sum(len(table.episodes) for table in tables)
+        if episodes >= _LAYOUT_EPISODES or sum(t.values.size for t in tables) > _LAYOUT_VALUES:
+            break
+    if not tables:
+        reasons = (t.reason for own in loaded for t in own if isinstance(t, Skipped))
+        raise KinemeError(next(reasons, f"Cannot read {pieces[0].origin}: it has no rows."))
+    with np.errstate(all="ignore"):
+        layout = Layout.of(tables, options)
+    layout = replace(layout, notes=layout.notes + notes)
+    parts = [Part(piece, layout, loaded[at : at + 1]) for at, piece in enumerate(pieces)]
+    return Recordings(tuple(parts), layout.channels, paths, notes)
 
 
 def _load(piece: Piece) -> Sequence[Table | Skipped]:

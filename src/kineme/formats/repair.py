@@ -14,7 +14,7 @@ from kineme.core.errors import KinemeError
 from kineme.formats.evidence import LARGEST_RADIANS
 from kineme.formats.table import listed
 
-_LARGEST = 1e30
+LARGEST = 1e30
 """Loggers write the largest float for "no value", and its square would overflow."""
 
 
@@ -22,8 +22,8 @@ def suspect_rows(values: Floats, channels: Sequence[Channel]) -> Bools:
     """Mark every row that might need repair, so that clean episodes cost nothing more."""
     suspect = np.zeros(len(values), dtype=bool)
     flat = values.ravel()
-    if not np.dot(flat, flat) < _LARGEST**2:
-        suspect |= ~(np.abs(values) < _LARGEST).all(axis=1)
+    if not np.dot(flat, flat) < LARGEST**2:
+        suspect |= ~(np.abs(values) < LARGEST).all(axis=1)
     for group in _rotating(channels):
         own = _columns(values, group.columns)
         if group.form == "quaternion":
@@ -38,7 +38,7 @@ def suspect_rows(values: Floats, channels: Sequence[Channel]) -> Bools:
 
 def repair(times: Floats, values: Floats, channels: Sequence[Channel]) -> list[str]:
     """Repair one episode, and return notes of what was done."""
-    missing = ~(np.abs(values) < _LARGEST)
+    missing = ~(np.abs(values) < LARGEST)
     for group in _rotating(channels):
         if group.form == "quaternion":
             lost = missing[:, group.columns].any(axis=1) | ~values[:, group.columns].any(axis=1)

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, count
 from typing import NamedTuple
 
 from kineme.core.channels import AXES, Channel, Role
@@ -45,11 +47,10 @@ class _Vector(NamedTuple):
 
 def from_names(names: Sequence[str], quaternion_order: str) -> list[Channel]:
     """Return the channels that names alone suggest. `evidence` then checks them on values."""
-    channels = [_scalar(name) for name in names]
+    channels = [scalar(name) for name in names]
     vectors = [*_spelled(names), *_numbered(names, quaternion_order)]
     positioned = {_body(vector.stem) for vector in vectors if vector.form == "vector"}
     tool_known = any(v.form == "vector" and _is_tool(v.stem) for v in vectors)
-    taken: set[tuple[Role, bool, str, str]] = set()
     for stem, form, columns in vectors:
         said = set(stem)
         if (
@@ -62,13 +63,19 @@ def from_names(names: Sequence[str], quaternion_order: str) -> list[Channel]:
         if role in OF_OBJECT and _is_object(said, tool_known and _body(stem) in positioned):
             role, command = OF_OBJECT[role], False
             part = "_".join(word for word in stem if word not in say.FILLER) or "object"
-        while (role, command, part, form) in taken:
-            part = "_".join(stem) if part != "_".join(stem) else f"{part}_2"
-        taken.add((role, command, part, form))
-        axes = AXES[form] if len(columns) == len(AXES[form]) else [""] * len(columns)
-        for column, axis in zip(columns, axes, strict=True):
-            channels[column] = Channel(names[column], role, command, part, axis)
+        place_vector(channels, columns, form, Channel("", role, command, part))
     return channels
+
+
+def place_vector(channels: list[Channel], columns: Sequence[int], form: str, like: Channel) -> None:
+    """Make some channels one vector, under a part that no other vector of its kind has."""
+    axes = AXES[form] if len(columns) == len(AXES[form]) else [""] * len(columns)
+    kind = like.role, like.command, axes[0]
+    taken = {c.part for c in channels if c.axis and (c.role, c.command, c.axis) == kind}
+    parts = chain([like.part], (f"{like.part or 'pose'}_{number}" for number in count(2)))
+    part = next(part for part in parts if part not in taken)
+    for column, axis in zip(columns, axes, strict=True):
+        channels[column] = Channel(channels[column].name, like.role, like.command, part, axis)
 
 
 def role_of(form: str) -> Role:
@@ -103,7 +110,9 @@ def tidy_parts(channels: Sequence[Channel]) -> list[Channel]:
     return [channel if keeps_part(channel) else replace(channel, part="") for channel in channels]
 
 
-def _scalar(name: str) -> Channel:
+@lru_cache(maxsize=16384)
+def scalar(name: str) -> Channel:
+    """Return what a name suggests, if it is not part of a vector."""
     said = set(words(name))
     rules = [
         (say.EMG, Role.EMG),
@@ -179,15 +188,15 @@ def _spelled(names: Sequence[str]) -> Iterator[_Vector]:
             if spelling[0] == "w" and present & {"qw", "roll"}:
                 continue
             if spelling[0] == "tx" and not present & {"x", "fx"}:
-                form = _form_of_three(set(stem))  # motion capture's translation
-            yield _Vector(stem, form or _form_of_three(set(stem)), [axes.pop(a) for a in spelling])
+                form = _form_of_three(stem)  # motion capture's translation
+            yield _Vector(stem, form or _form_of_three(stem), [axes.pop(a) for a in spelling])
 
 
-def _form_of_three(said: set[str]) -> str:
-    if said & (say.EFFORT | {"t"}):
-        return "torque"
-    if said & say.FORCE:
-        return "force"
+def _form_of_three(stem: Sequence[str]) -> str:
+    said = set(stem)
+    # The last word counts in /force_torque_sensor/wrench/force.
+    if loads := [word for word in stem if word in say.EFFORT | say.FORCE | {"t"}]:
+        return "force" if loads[-1] in say.FORCE else "torque"
     if said & {"euler", "rpy"}:
         return "euler"
     if said & {"rotvec", "axis", "ori"}:
@@ -204,14 +213,15 @@ def _numbered(names: Sequence[str], quaternion_order: str) -> Iterator[_Vector]:
             families[tuple(stem)].append((int(last), column))
     for stem, members in families.items():
         columns = [column for _, column in sorted(members)]
-        for form in _forms(set(stem), len(columns)):
+        for form in _forms(stem, len(columns)):
             own, columns = columns[: len(AXES[form])], columns[len(AXES[form]) :]
             own = in_axis_order(own, quaternion_order) if form == "quaternion" else own
             yield _Vector(stem, form, own)
 
 
-def _forms(said: set[str], width: int) -> tuple[str, ...]:
+def _forms(stem: Sequence[str], width: int) -> tuple[str, ...]:
     """Return the vectors that make up a numbered field of some width."""
+    said = set(stem)
     if said & (say.VELOCITY | say.DERIVED | say.STIFFNESS | say.EMG | say.JOINT):
         return ()
     if said & (say.FORCE - {"f"}) and width == 6:
@@ -222,4 +232,4 @@ def _forms(said: set[str], width: int) -> tuple[str, ...]:
         turn = "rotation_vector" if said & {"tcp", "states"} else "euler"
         return "vector", "quaternion" if width == 7 else turn
     spatial = say.POSITION | say.ROTATION - {"angle", "angles", "axis"} | say.TOOL | say.FORCE
-    return (_form_of_three(said),) if width == 3 and said & (spatial - {"f", "p"}) else ()
+    return (_form_of_three(stem),) if width == 3 and said & (spatial - {"f", "p"}) else ()

@@ -78,6 +78,8 @@ def _read(path: Path) -> list[tuple[Segment, float]]:
 
 def find_header(text: str) -> tuple[int, str, list[str]] | None:
     """Return the number of rows above a labels file's header, its delimiter, and its titles."""
+    if "start" not in text[:8192].lower():
+        return None
     for delimiter in ",;\t|":
         rows = csv.reader(
             io.StringIO(text[:8192], newline=""), delimiter=delimiter, skipinitialspace=True

@@ -60,6 +60,7 @@ class Table:
         rate: Rows a second, where the format states it.
         quaternion_order: The format's convention for quaternions that do not name their axes.
         roles: Roles that the format's conventions give, by name.
+        clocks: Columns whose type says that they are times, in seconds.
         notes: What the reader assumed or left out.
     """
 
@@ -72,6 +73,7 @@ class Table:
     quaternion_order: str | None = None
     roles: Mapping[str, Role] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    clocks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

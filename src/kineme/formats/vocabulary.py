@@ -16,8 +16,8 @@ BOOKKEEPING = _set(
     "seq sequence id ids idx count counter frame frames subframe step steps timestep sample "
     "samples row tick cycle iteration iter episode demo trial done dones reward rewards success "
     "terminal terminated truncated label labels skill subtask segment phase task mode status bits "
-    "flag flags valid dt unnamed covariance cov temperature temperatures temp voltage battery "
-    "scaling fraction runtime layout confidence likelihood"
+    "flag flags valid dt unnamed covariance cov temperature temperatures temp temps voltage battery "
+    "scaling fraction contacts runtime layout confidence likelihood"
 )
 COMMAND = _set(
     "action actions cmd command commands commanded desired des setpoint ref reference leader "
@@ -36,7 +36,7 @@ STIFFNESS = _set("stiffness stiff kx ky kz k kp")
 EMG = _set("emg semg myo muscle biceps triceps deltoid flexor extensor")
 DERIVED = _set(
     "acc accel acceleration accelerations accelerometer qdd ddq qacc jerk error errors err delta "
-    "rel relative to output momentum deviation magnetic mag damping gain size"
+    "rel relative to output momentum deviation magnetic mag damping gain size sin cos"
 )
 GRIPPER = _set(
     "gripper grippers grip grasp finger fingers jaw claw knuckle suction vacuum aperture"
@@ -62,6 +62,8 @@ FILLER = STATE | POSITION | ROTATION | COMMAND | TOOL | FORCE | EFFORT | UNIT
 FILLER |= _set("pose poses field transform transforms data stamped")
 """Words that say what is measured, and not of which body."""
 
+_PLACED = _set("position positions pose orientation translation rotation")
+_RATES_AND_LOADS = VELOCITY | EFFORT | FORCE
 _TOKEN = re.compile(r"[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _BRACKETED_UNIT = re.compile(r"\s*[(\[][^\d)\]][^)\]]*[)\]]")
 _SIDE = re.compile(r"\b(left|right|l|r|(?:arm|robot|follower|panda) \d+(?= ))\b")
@@ -70,7 +72,10 @@ _SIDE = re.compile(r"\b(left|right|l|r|(?:arm|robot|follower|panda) \d+(?= ))\b"
 @lru_cache(maxsize=16384)
 def words(name: str) -> tuple[str, ...]:
     """Split a name at punctuation, capitals and digits, without its unit in brackets."""
-    return tuple(token.lower() for token in _TOKEN.findall(_BRACKETED_UNIT.sub(" ", name)))
+    said = [token.lower() for token in _TOKEN.findall(_BRACKETED_UNIT.sub(" ", name))]
+    # In /velocity_controller/state/position, the first quantity is only part of an address.
+    last = max((i for i, word in enumerate(said) if word in _PLACED), default=0)
+    return (*(word for word in said[:last] if word not in _RATES_AND_LOADS), *said[last:])
 
 
 def side(name: str) -> str:

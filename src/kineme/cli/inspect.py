@@ -1,0 +1,85 @@
+"""`kineme inspect`: what kineme finds in some recordings."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from kineme.cli import reading
+
+_MOST_ROWS = 20
+
+
+def command(
+    data: reading.Data,
+    as_json: Annotated[bool, typer.Option("--json", help="Print everything, as JSON.")] = False,
+    channels: reading.Channels = None,
+    rate: reading.Rate = None,
+    roles: reading.Roles = None,
+    time_column: reading.TimeColumn = None,
+    quaternion_order: reading.QuaternionOrder = None,
+    tasks: reading.Tasks = None,
+    episodes: reading.Episodes = None,
+) -> None:
+    """Show the demonstrations found, each channel's role, and what was left out and why."""
+    from kineme.core.errors import KinemeError
+    from kineme.formats import scan
+    from kineme.formats.survey import survey
+
+    options = reading.keywords(
+        channels, rate, roles, time_column, quaternion_order, tasks, episodes
+    )
+    found = survey(scan(data, **options))
+    if found["demos"]:
+        typer.echo(json.dumps(found)) if as_json else _show(found)
+    if skipped := found["skipped"]:
+        more = f" {len(skipped) - 1} more cannot be read; --json lists them." if skipped[1:] else ""
+        raise KinemeError(skipped[0]["reason"] + more)
+
+
+def _show(found: dict[str, Any]) -> None:
+    from collections import Counter
+
+    from rich.console import Console
+    from rich.table import Table
+
+    from kineme.formats.table import listed
+
+    console = Console(markup=False, highlight=False, emoji=False)
+
+    def show(titles: list[str], rows: list[list[str]], most: int) -> None:
+        table = Table(box=None, pad_edge=False, header_style="bold")
+        for title in titles:
+            table.add_column(title, overflow="fold")
+        for row in rows[:most]:
+            table.add_row(*row)
+        console.print(table)
+        console.print(f"... and {len(rows) - most:,} more\n" if rows[most:] else "")
+
+    demos = found["demos"]
+    frames, seconds = (sum(demo[key] for demo in demos) for key in ("frames", "duration"))
+    plural = "s" * (len(demos) != 1)
+    console.print(f"{len(demos):,} demonstration{plural}, {frames:,} frames, {seconds:,.1f} s\n")
+    rows = [
+        [
+            demo["name"],
+            f"{demo['frames']:,}",
+            f"{demo['duration']:.2f}",
+            f"{demo['rate']:.4g}" + ("" if demo["timed"] else " (assumed)"),
+            f"{demo['gaps']}, up to {demo['longest_step']:.3g} s" if demo["gaps"] else "none",
+        ]
+        for demo in demos
+    ]
+    show(["Demonstration", "Frames", "Seconds", "Hz", "Gaps"], rows, _MOST_ROWS)
+    if tasks := Counter(demo["task"] for demo in demos if demo["task"]):
+        show(["Task", "Episodes"], [[t, f"{n:,}"] for t, n in tasks.most_common()], _MOST_ROWS)
+    rows = [
+        [g["role"] + ":command" * g["command"], g["part"], g["form"], listed(g["channels"], 40)]
+        for g in found["groups"]
+    ]
+    show(["Role", "Part", "Form", "Channels"], rows, len(rows))
+    notes = list(found["notes"].items())
+    for note, names in notes[: 2 * _MOST_ROWS]:
+        console.print(note if len(names) == len(demos) else f"{listed(names, 3)}: {note}")
+    if hidden := notes[2 * _MOST_ROWS :]:
+        console.print(f"... and {len(hidden):,} more notes, which --json lists.")
