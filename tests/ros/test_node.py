@@ -72,7 +72,8 @@ def test_the_node_names_skills_and_plans_over_a_real_master(environment, tmp_pat
     assert refusal.startswith("refused: There is no skill 'raech'")
     assert success.startswith(f"planned: {stamps[-1] / 1e9:.2f} s.")
     assert names == list(ARM.names)
-    assert positions[0] == pytest.approx(demo.values[-1, :6], abs=1e-9)
+    # The request may overtake the last few joint states.
+    assert np.abs(demo.values[-100:, :6] - positions[0]).max(axis=1).min() < 1e-9
     assert (np.diff(stamps) > 0).all()
     assert not any(velocities[-1])
 

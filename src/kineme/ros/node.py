@@ -5,6 +5,8 @@ from typing import Any
 from kineme.core.errors import KinemeError, MissingExtraError
 from kineme.ros.companion import Companion
 
+_BACKLOG = 500
+"""Joint states that may wait. Older ones are dropped, so that a plan starts from the present."""
 _REMINDER = 10.0
 """Seconds between repeats of one warning."""
 
@@ -63,6 +65,14 @@ def serve(companion: Companion) -> None:
         ]
         return JointTrajectory(joint_names=list(message.names), points=points)
 
-    rospy.Subscriber("joint_states", JointState, on_state, tcp_nodelay=True)
+    # rospy drops a backlog only if one read takes it all in, hence the large buffer.
+    rospy.Subscriber(
+        "joint_states",
+        JointState,
+        on_state,
+        queue_size=_BACKLOG,
+        buff_size=1 << 24,
+        tcp_nodelay=True,
+    )
     rospy.Subscriber("~plan", String, on_request, queue_size=1)
     rospy.spin()
