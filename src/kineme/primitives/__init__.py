@@ -10,16 +10,19 @@ from kineme.primitives.prodmp import ProDMP
 from kineme.primitives.promp import ProMP
 from kineme.primitives.reference import Reference
 from kineme.primitives.rhythmic import RhythmicDMP
+from kineme.primitives.stepper import Obstacle, Stepper
 
 __all__ = [
     "DMP",
     "GPMP",
     "KMP",
     "Basis",
+    "Obstacle",
     "PoseDMP",
     "Primitive",
     "ProDMP",
     "ProMP",
     "Reference",
     "RhythmicDMP",
+    "Stepper",
 ]

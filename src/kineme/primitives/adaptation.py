@@ -21,7 +21,7 @@ from kineme.core.arrays import Floats, Ints
 from kineme.core.channels import Group, Role
 from kineme.core.errors import KinemeError
 from kineme.primitives.curve import Curve
-from kineme.primitives.loops import shift, turn
+from kineme.primitives.loops import QUATERNION_SLACK, shift, turn
 
 GRID = np.linspace(0, 1, 101)
 """The normalised times at which `Warp.of` looks at a motion."""
@@ -90,7 +90,7 @@ class Warp:
     def check_turns(self, points: Floats, what: str) -> None:
         """Refuse (B, D) points whose quaternions are far from unit length."""
         lengths = np.square(points[:, self.quaternions]).sum(axis=-1)
-        if not (abs(lengths - 1) < 0.5).all():
+        if not (abs(lengths - 1) < QUATERNION_SLACK).all():
             raise KinemeError(f"The {what} holds a quaternion that is not of unit length.")
 
 

@@ -15,6 +15,7 @@ from kineme.core.errors import KinemeError
 from kineme.core.records import Trajectory
 from kineme.primitives.adaptation import GRID, Warp, similarity
 from kineme.primitives.inputs import MOST_STEPS, as_point, as_points, as_positive, clock
+from kineme.primitives.loops import settle
 
 _SOFTEST_BRAKE = 12.5
 
@@ -145,10 +146,5 @@ class Primitive(ABC):
         """Evaluate at increasing u of any size: past 1, the `brake` takes over."""
         motion = np.ascontiguousarray(self.evaluate(np.minimum(u, 1.0)))
         if u[-1] > 1:
-            late = np.searchsorted(u, 1.0, side="right")
-            x = self.brake * (u[late:, None] - 1)
-            fading = motion[1, late:] * np.exp(-x)
-            motion[0, late:] += fading * x / self.brake
-            motion[1, late:] = fading * (1 - x)
-            motion[2, late:] = fading * (x - 2) * self.brake
+            settle(motion, u, self.brake)
         return motion

@@ -1,5 +1,6 @@
 """The dynamic movement primitive: a damped spring, shaped by a learned forcing term."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
@@ -15,8 +16,9 @@ from kineme.primitives.basis import Basis, check_count
 from kineme.primitives.curve import Curve
 from kineme.primitives.dynamics import ALPHA, PHASE_DECAY, grid_steps, phase, respond
 from kineme.primitives.fitting import even_basis, fit_forcing, fit_position
-from kineme.primitives.inputs import Samples, as_positive, as_samples
+from kineme.primitives.inputs import Samples, as_point, as_positive, as_samples
 from kineme.primitives.smoothing import smooth
+from kineme.primitives.stepper import Obstacle, Stepper
 
 ITERATIONS = 60
 _HIGHEST_ALPHA, _FASTEST_DECAY = 200.0, 10.0
@@ -133,6 +135,41 @@ class DMP(Primitive):
     def evaluate(self, u: Floats) -> Floats:
         """Return the motion and its first two derivatives in u, as (3, T, D), for u in [0, 1]."""
         return self.curve.at(u)
+
+    def stepper(
+        self,
+        start: ArrayLike | None = None,
+        goal: ArrayLike | None = None,
+        duration: float | None = None,
+        dt: float | None = None,
+        *,
+        max_lag: float | None = None,
+        obstacles: Sequence[Obstacle] = (),
+    ) -> Stepper:
+        """Return the motion as something to `step` in a control loop, or to `run` to its end.
+
+        Args:
+            start: (D,) the first position.
+            goal: (D,) the last position, until a step gives another.
+            duration: In seconds, if nothing holds the motion up.
+            dt: The control period in seconds.
+            max_lag: How far the robot may fall behind before the phase waits for it. By default,
+                a tenth of the motion's extent.
+            obstacles: Balls to steer round.
+        """
+        ends = np.array([as_point(start, self.start, "start"), as_point(goal, self.goal, "goal")])
+        stepper = Stepper(
+            self.curve,
+            self.warp,
+            ends,
+            duration=as_positive(duration, self.duration, "duration"),
+            dt=as_positive(dt, self.dt, "dt"),
+            spring=self.alpha / 2,
+            brake=self.brake,
+            max_lag=max_lag,
+        )
+        stepper.avoid(obstacles)
+        return stepper
 
     @staticmethod
     def _samples(times: ArrayLike, positions: ArrayLike) -> Samples:

@@ -12,6 +12,17 @@ from kineme.core.arrays import Floats, Ints
 from kineme.core.compiled import kernel
 
 _Quaternion = tuple[float, float, float, float]
+# A curve's nodes; a warp's ramp nodes, ends, limits and quaternions; obstacles' centres and radii.
+_Plan = tuple[Floats, Floats, Floats, Floats, Ints, Floats]
+
+# The rows of a stepper's state. ERROR, DRIFT and MEMORY are the e, e' and m of `advance`.
+START, GOAL, ERROR, DRIFT, MEMORY, LAST, VIGILANCE = range(7)
+# The entries of its clock: u, with its first two derivatives, and then constants.
+PHASE, PACE, SURGE, STEP, DURATION, SPRING, BRAKE = range(7)
+QUATERNION_SLACK = 0.5  # in squared length
+
+# Rates and steps in normalised time.
+_EASING, _BARRIER, _FINEST_STEP = 20.0, 20.0, 1e-3
 
 
 @kernel
@@ -142,3 +153,143 @@ def _product(a: _Quaternion, b: _Quaternion) -> _Quaternion:
         a[0] * b[2] - a[1] * b[3] + a[2] * b[0] + a[3] * b[1],
         a[0] * b[3] + a[1] * b[2] - a[2] * b[1] + a[3] * b[0],
     )
+
+
+@kernel
+def settle(motion: Floats, u: Floats, brake: float) -> None:
+    """Where u is past 1, replace a motion's last state by a critically damped stop at that rate."""
+    for row in range(len(u)):
+        if u[row] > 1:
+            x = brake * (u[row] - 1)
+            for d in range(motion.shape[2]):
+                fading = motion[1, row, d] * math.exp(-x)
+                motion[0, row, d] += fading * x / brake
+                motion[1, row, d] = fading * (1 - x)
+                motion[2, row, d] = fading * (x - 2) * brake
+
+
+@kernel
+def advance(
+    plan: _Plan, state: Floats, clock: Floats, goal: Floats, measured: Floats, command: Floats
+) -> bool:
+    """Take one control step and fill the (3, D) command, unless goal or measured is unusable.
+
+    The command is the adapted motion plus a deviation e, which obeys e'' = k^2 (m - e) - 2 k e'
+    and m' = -k m. A new goal moves the motion, and e takes up the jump in all three derivatives.
+    """
+    quaternions, obstacles = plan[4], plan[5]
+    if not (_usable(goal, state, quaternions) and _usable(measured, state, quaternions)):
+        return False
+    if len(goal):
+        _retarget(plan, state, clock, goal)
+    allowed = 1.0
+    for d in range(len(measured)):
+        gap = measured[d] - state[LAST, d]
+        allowed -= gap * gap * state[VIGILANCE, d]
+    allowed = max(allowed, 0.0)
+
+    k, parts = clock[SPRING], math.ceil(clock[STEP] / _FINEST_STEP) if len(obstacles) else 1
+    h = clock[STEP] / parts
+    fade, easing = math.exp(-k * h), math.exp(-_EASING * h)
+    for _ in range(parts):
+        surplus = clock[PACE] - allowed
+        clock[PHASE] += allowed * h + surplus * (1 - easing) / _EASING
+        clock[PACE], clock[SURGE] = allowed + surplus * easing, -_EASING * surplus * easing
+        aim = _aim(plan, state, clock)
+        for d in range(state.shape[1]):
+            e, pull = state[ERROR, d], k * k * state[MEMORY, d]
+            slope = state[DRIFT, d] + k * e
+            e = (e + h * (slope + h * pull / 2)) * fade
+            state[ERROR, d], state[DRIFT, d] = e, (slope + h * pull) * fade - k * e
+            state[MEMORY, d] *= fade
+            command[0, d], command[1, d] = aim[0, d] + e, aim[1, d] + state[DRIFT, d]
+            command[2, d] = aim[2, d] + pull * fade - k * k * e - 2 * k * state[DRIFT, d]
+        for sphere in obstacles:
+            _repel(sphere, aim[1], h, command, state[DRIFT])
+    for columns in quaternions:
+        normalise(command.reshape(3, 1, -1), columns)
+    for d in range(state.shape[1]):
+        state[LAST, d] = command[0, d]
+        command[1, d] /= clock[DURATION]
+        command[2, d] /= clock[DURATION] ** 2
+    return True
+
+
+@kernel
+def _usable(point: Floats, state: Floats, quaternions: Ints) -> bool:
+    if len(point) != state.shape[1]:
+        return len(point) == 0
+    for value in point:
+        if not math.isfinite(value):
+            return False
+    for columns in quaternions:
+        q = _take(point, columns)
+        if abs(_product(q, _conjugate(q))[0] - 1) >= QUATERNION_SLACK:
+            return False
+    return True
+
+
+@kernel
+def _aim(plan: _Plan, state: Floats, clock: Floats) -> Floats:
+    """Return the (3, D) adapted motion at the clock's phase and pace."""
+    nodes, ramp_nodes, ends, limits, quaternions, _ = plan
+    width, u = state.shape[1], clock[PHASE : PHASE + 1]
+    starts, goals = state[START : START + 1], state[GOAL : GOAL + 1]
+    motion, ramps = np.empty((3, 1, width)), np.empty((3, 1, 2 * width))
+    moved = np.empty((1, 3, 1, width))
+    sample(nodes, u, motion)
+    settle(motion, u, clock[BRAKE])
+    sample(ramp_nodes, u, ramps)
+    shift(motion, ramps, ends, limits, starts, goals, 1.0, moved)
+    for columns in quaternions:
+        turn(motion, ramps, ends, columns, starts, goals, 1.0, moved)
+    aim = moved.reshape(3, width)
+    for d in range(width):
+        aim[2, d] = aim[2, d] * clock[PACE] ** 2 + aim[1, d] * clock[SURGE]
+        aim[1, d] *= clock[PACE]
+    return aim
+
+
+@kernel
+def _retarget(plan: _Plan, state: Floats, clock: Floats, goal: Floats) -> None:
+    old, k = _aim(plan, state, clock), clock[SPRING]
+    for d in range(len(goal)):
+        state[GOAL, d] = goal[d]
+    new = _aim(plan, state, clock)
+    for d in range(len(goal)):
+        gap, rate = old[0, d] - new[0, d], old[1, d] - new[1, d]
+        state[ERROR, d] += gap
+        state[DRIFT, d] += rate
+        state[MEMORY, d] += gap + (2 * rate + (old[2, d] - new[2, d]) / k) / k
+
+
+@kernel
+def _repel(sphere: Floats, heading: Floats, h: float, command: Floats, drift: Floats) -> None:
+    """Add a swerve, and the least push that gives the clearance c'' + 2 b c' + b^2 c >= 0."""
+    size = len(sphere) - 1
+    distance = speed = closing = rise = inward = intent = 0.0
+    for d in range(size):
+        distance += (command[0, d] - sphere[d]) ** 2
+    distance = max(math.sqrt(distance), 1e-300)
+    normal, side, flattest = np.empty(size), np.empty(size), 0
+    for d in range(size):
+        normal[d] = (command[0, d] - sphere[d]) / distance
+        closing, rise = closing + normal[d] * command[1, d], rise + normal[d] * command[2, d]
+        speed, intent = speed + command[1, d] ** 2, intent + heading[d] ** 2
+        inward -= normal[d] * heading[d]
+        flattest = d if abs(normal[d]) <= abs(normal[flattest]) else flattest
+    rise += (speed - closing**2) / distance
+    push = -_BARRIER * (2 * closing + _BARRIER * (distance - sphere[size])) - rise
+    if push <= 0:
+        return
+    # Head on, no side is nearer. The tie goes to the last of the axes that lie across the path.
+    nudge, length = 1e-6 * math.sqrt(speed), 1e-300
+    for d in range(size):
+        side[d] = command[1, d] - (closing + nudge * normal[flattest]) * normal[d]
+        side[d] += nudge * (d == flattest)
+        length += side[d] ** 2
+    swerve = max(inward, 0.0) / (math.sqrt(intent) + sphere[size]) / math.sqrt(length)
+    for d in range(size):
+        extra = push * (normal[d] + swerve * side[d])
+        command[2, d] += extra
+        drift[d] += extra * h

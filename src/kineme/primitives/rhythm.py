@@ -7,45 +7,49 @@ import numpy as np
 from kineme.core.arrays import Floats, interpolate
 
 _FEWEST_CYCLES, _FEWEST_ROWS_PER_CYCLE = 1.75, 5
-_ROWS_PER_CYCLE = 64
+_ROWS_PER_CYCLE = 32
+_TERMS, _HARMONICS_CHECKED = 6, 8
 _LEAST_SIMILARITY = 0.5
 _MOST_ROWS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
 class Rhythm:
-    """A motion centre + drift (u - 1/2) + Re sum_k c_k exp(2 pi i k cycles u), for k from 1.
+    """A motion sum_g a_g (2 u - 1)^g + Re sum_k c_k exp(2 pi i k cycles u), with k from 1.
 
     Attributes:
-        centre: (D,).
-        drift: (D,) how far the centre moves from start to end.
-        harmonics: (K, D) the complex c_k.
+        trend: (6, D) the a_g, which give the path of the centre.
+        harmonics: (K, D) the complex c_k, which give the cycle.
         cycles: How many cycles there are, which need not be whole.
     """
 
-    centre: Floats
-    drift: Floats
+    trend: Floats
     harmonics: np.ndarray
     cycles: float
 
     @classmethod
     def of(cls, turns: Floats, positions: Floats, most: int) -> "Rhythm":
         """Fit `most` harmonics to (T, D) positions at (T,) phases, counted in cycles from 0."""
-        cycles = float(turns[-1])
+        cycles, trend = float(turns[-1]), np.zeros((_TERMS, positions.shape[1]))
+        # Over one whole cycle only the centre moves. It may bend once in every two cycles.
+        terms = slice(1, min(max(int(cycles / 2) + 1, 2), _TERMS))
         early = np.linspace(0, cycles - 1, int(16 * (cycles - 1)) + 1)
         gains = interpolate(early + 1, turns, positions) - interpolate(early, turns, positions)
-        drift = gains.mean(axis=0) * cycles
+        rises = powers((early + 1) / cycles) - powers(early / cycles)
+        trend[terms] = np.linalg.lstsq(rises[:, terms], gains)[0]
+
         count = int(np.clip(((len(turns) - 1) / cycles - 1) / 2, 1, most))
-        stride = max(int(len(turns) / cycles) // max(_ROWS_PER_CYCLE, 4 * count), 1)
+        stride = max(int(len(turns) / cycles) // max(_ROWS_PER_CYCLE, 3 * count), 1)
         turns, positions = turns[::stride], positions[::stride]
-        level = positions - positions[0] - drift * (turns[:, None] / cycles - 0.5)
         waves = _waves(turns, count)
         design = np.column_stack([np.ones(len(turns)), waves.real, -waves.imag])
         gram = design.T @ design + 1e-9 * np.eye(2 * count + 1)
+        level = positions - positions[0] - powers(turns / cycles) @ trend
         solution = np.linalg.solve(gram, design.T @ level)
+        trend[0] = positions[0] + solution[0]
         harmonics = np.zeros((most, positions.shape[1]), dtype=complex)
         harmonics[:count] = solution[1 : count + 1] + 1j * solution[count + 1 :]
-        return cls(positions[0] + solution[0], drift, harmonics, cycles)
+        return cls(trend, harmonics, cycles)
 
     def cycle(self, turns: Floats) -> Floats:
         """Return the (T, D) offsets from the centre at phases counted in cycles."""
@@ -53,7 +57,12 @@ class Rhythm:
 
     def at(self, u: Floats) -> Floats:
         """Return the (T, D) positions at normalised times."""
-        return self.centre + self.drift * (u[:, None] - 0.5) + self.cycle(self.cycles * u)
+        return powers(u) @ self.trend + self.cycle(self.cycles * u)
+
+
+def powers(u: Floats) -> Floats:
+    """Return the (T, 6) terms (2 u - 1)^g of a trend."""
+    return np.vander(2 * u - 1, _TERMS, increasing=True)
 
 
 def count_turns(u: Floats, positions: Floats) -> Floats | None:
@@ -79,11 +88,14 @@ def count_turns(u: Floats, positions: Floats) -> Floats | None:
         turns = np.concatenate([[0], np.cumsum(np.maximum(pace, 0.05 / period))])
         if turns[-1] < _FEWEST_CYCLES:
             return None
+    cycles, size = turns[-1], np.sqrt(np.square(swing).sum(axis=1).mean())
     # A tremor on a long reach repeats too, but it is not what the motion is about.
-    swept = 4 * turns[-1] * np.sqrt(np.square(swing).sum(axis=1).mean())
-    if swept < 1.5 * np.linalg.norm(np.ptp(trend, axis=0)):
+    if 4 * cycles * size < 1.5 * np.linalg.norm(np.ptp(trend, axis=0)):
         return None
-    return np.interp(u, grid, turns)
+    # Much looks like two cycles. The fewer there are, the more alike they must be.
+    model = Rhythm.of(turns, signal, _HARMONICS_CHECKED).at(turns / cycles)
+    misfit = np.sqrt(np.square(model - signal).sum(axis=1).mean())
+    return np.interp(u, grid, turns) if misfit < min(0.25 * (cycles - 1.2), 1) * size else None
 
 
 def _waves(turns: Floats, count: int) -> np.ndarray:

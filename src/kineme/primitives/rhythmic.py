@@ -16,7 +16,7 @@ from kineme.primitives.basis import Basis, check_count
 from kineme.primitives.curve import Curve
 from kineme.primitives.dynamics import ALPHA, grid_steps
 from kineme.primitives.inputs import as_point, as_positive, as_samples
-from kineme.primitives.rhythm import Rhythm, count_turns
+from kineme.primitives.rhythm import Rhythm, count_turns, powers
 
 _SHARPNESS = 0.5
 
@@ -24,7 +24,7 @@ _SHARPNESS = 0.5
 @stored("rhythmic_dmp")
 @dataclass(frozen=True, eq=False)
 class RhythmicDMP(Primitive):
-    """A motion that repeats about a centre, which may drift at a steady rate.
+    """A motion that repeats about a centre, which may itself move slowly.
 
     With primes for derivatives in the phase x = t / period, the offset y from the centre is the
     limit cycle of
@@ -34,8 +34,7 @@ class RhythmicDMP(Primitive):
     Attributes:
         basis: The periodic functions psi_n.
         weights: (N, D) the w_n.
-        centre: (D,) the centre, halfway through the motion.
-        drift: (D,) how far the centre moves from start to end.
+        trend: (6, D) the centre's path, as a polynomial in 2 u - 1.
         cycles: How many cycles the motion has, which need not be whole.
         duration: Seconds for all of them.
         dt: The demonstrated time step in seconds.
@@ -43,8 +42,7 @@ class RhythmicDMP(Primitive):
 
     basis: Basis
     weights: Floats
-    centre: Floats
-    drift: Floats
+    trend: Floats
     cycles: float
     duration: float
     dt: float
@@ -86,12 +84,17 @@ class RhythmicDMP(Primitive):
         turns = np.linspace(0, 1, grid_steps(n_basis) + 1)
         design = _limit_cycle(basis(turns[:-1]))[0]
         weights = np.linalg.lstsq(design, rhythm.cycle(turns))[0]
-        return cls(basis, weights, rhythm.centre, rhythm.drift, rhythm.cycles, duration, dt)
+        return cls(basis, weights, rhythm.trend, rhythm.cycles, duration, dt)
 
     @property
     def period(self) -> float:
         """Seconds per cycle."""
         return self.duration / self.cycles
+
+    @property
+    def centre(self) -> Floats:
+        """(D,) the centre, halfway through the motion."""
+        return self.trend[0]
 
     @cached_property
     def curve(self) -> Curve:
@@ -108,9 +111,11 @@ class RhythmicDMP(Primitive):
     def evaluate(self, u: Floats) -> Floats:
         """Return the motion and its first two derivatives in u, as (3, T, D), for u in [0, 1]."""
         motion = self.curve.at(u * self.cycles % 1)
-        motion[0] += self.centre + self.drift * (u[:, None] - 0.5)
-        motion[1] = motion[1] * self.cycles + self.drift
-        motion[2] *= self.cycles**2
+        terms, trend = powers(u), self.trend
+        for order in range(3):
+            motion[order] *= self.cycles**order
+            motion[order] += terms[:, : len(trend)] @ trend
+            trend = 2 * np.arange(1, len(trend))[:, None] * trend[1:]
         return motion
 
     def adjusted(
@@ -121,7 +126,7 @@ class RhythmicDMP(Primitive):
         centre: ArrayLike | None = None,
         cycles: float | None = None,
     ) -> Self:
-        """Return the same pattern with other settings. The drift stays as demonstrated, in total.
+        """Return the same pattern with other settings. The centre covers the same ground.
 
         Args:
             period: Seconds per cycle.
@@ -133,7 +138,7 @@ class RhythmicDMP(Primitive):
         return replace(
             self,
             weights=self.weights * as_positive(amplitude, 1.0, "amplitude"),
-            centre=as_point(centre, self.centre, "centre"),
+            trend=np.vstack([as_point(centre, self.centre, "centre"), self.trend[1:]]),
             cycles=cycles,
             duration=cycles * as_positive(period, self.period, "period"),
         )

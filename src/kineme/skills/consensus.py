@@ -11,7 +11,7 @@ from kineme.skills.segments import Segments
 
 _FEWEST_PHASES, _MOST_PHASES = 3, 240
 _SHARE_OF_TIME = 0.2
-_OUTLIER = 2.5
+_OUTLIER, _LEAST_CORRELATION = 2.5, 0.4
 _MOST_RHYTHMS, _SHIFTS, _PHASES_PER_CYCLE = 8, 64, 24
 
 
@@ -49,16 +49,23 @@ def common_path(segments: Segments) -> Consensus:
         ]
     )
     agreeing = paths[_agreeing(paths[..., segments.leading])]
+    # A gripper is open or shut. The mean of early and late grasps would be a slow, weak one.
+    grips = agreeing[..., segments.leading & ~segments.body]
+    agreeing[..., segments.leading & ~segments.body] += np.median(grips, axis=0) - grips.mean(
+        axis=0
+    )
     return Consensus(agreeing, agreeing.mean(axis=0), paths.std(axis=0))
 
 
-def common_rhythm(segments: Segments, harmonics: int) -> tuple[Rhythm, Consensus] | None:
+def common_rhythm(
+    segments: Segments, harmonics: int, fewest_cycles: float
+) -> tuple[Rhythm, Consensus] | None:
     """Return the mean cycle, or None unless most segments repeat themselves."""
     picks = np.unique(np.linspace(0, len(segments.samples) - 1, _MOST_RHYTHMS).round().astype(int))
     rhythms, misses = [], 0
     for each in (segments.samples[pick] for pick in picks):
-        turns = count_turns(each.u, each.positions[:, segments.body])
-        if turns is not None:
+        turns = count_turns(each.u, each.positions[:, segments.leading])
+        if turns is not None and turns[-1] >= fewest_cycles:
             rhythms.append(Rhythm.of(turns, each.positions, harmonics))
         elif (misses := misses + 1) >= len(picks) / 2:
             return None
@@ -72,16 +79,14 @@ def common_rhythm(segments: Segments, harmonics: int) -> tuple[Rhythm, Consensus
     for rhythm in rhythms:
         overlap = (rhythm.harmonics * typical.harmonics.conj())[:, segments.body].sum(axis=1)
         turned = rhythm.harmonics * shifts[(shifts @ overlap).real.argmax(), :, None]
-        matched.append(Rhythm(rhythm.centre, rhythm.drift, turned, typical.cycles))
+        matched.append(Rhythm(rhythm.trend, turned, typical.cycles))
     phase = np.linspace(0, 1, int(_PHASES_PER_CYCLE * typical.cycles))
     paths = np.array([rhythm.at(phase) for rhythm in matched])
     kept = np.flatnonzero(_agreeing(paths[..., segments.body]))
-    centre, drift, cycle = (
-        np.mean([getattr(matched[index], part) for index in kept], axis=0)
-        for part in ("centre", "drift", "harmonics")
-    )
+    trend = np.mean([matched[index].trend for index in kept], axis=0)
+    cycle = np.mean([matched[index].harmonics for index in kept], axis=0)
     consensus = Consensus(paths[kept], paths[kept].mean(axis=0), paths.std(axis=0))
-    return Rhythm(centre, drift, cycle, typical.cycles), consensus
+    return Rhythm(trend, cycle, typical.cycles), consensus
 
 
 def _progress(samples: Samples, phase: Floats, leading: Bools) -> Floats:
@@ -93,12 +98,14 @@ def _progress(samples: Samples, phase: Floats, leading: Bools) -> Floats:
 
 
 def _agreeing(paths: Floats) -> Bools:
-    """Mark the (K, P, D) paths that are neither far from the most central nor run against it."""
+    """Mark the (K, P, D) paths that are neither far from the most central nor shaped unlike it."""
     flat = paths.reshape(len(paths), -1)
     flat = flat - flat.mean(axis=0)
     gram = flat @ flat.T
     distances = np.sqrt(np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0))
     central = distances.sum(axis=1).argmin()
     shapes = paths - paths.mean(axis=1, keepdims=True)
-    alike = np.einsum("kpd,pd->k", shapes, shapes[central]) >= 0
+    sizes = np.linalg.norm(shapes, axis=(1, 2))
+    overlaps = np.einsum("kpd,pd->k", shapes, shapes[central])
+    alike = overlaps >= _LEAST_CORRELATION * sizes * sizes[central]
     return alike & (distances[central] <= _OUTLIER * np.median(distances[central]) + 1e-6)

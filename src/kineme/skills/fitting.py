@@ -30,6 +30,8 @@ PRIMITIVES = ("auto", "dmp", "rhythmic", *_GAUSSIAN, "scdmp")
 
 _FEWEST_FUNCTIONS, _MOST_FUNCTIONS, _ROWS_PER_FUNCTION = 8, 24, 2
 _FUNCTIONS_PER_CYCLE = 16
+# Down and up at a pick, then down and up at a place, is no rhythm.
+_FEWEST_CYCLES = 2.4
 # A few steps bring most of the gain, and leave the error far below the segments' spread.
 _ITERATIONS = 8
 
@@ -55,7 +57,9 @@ def fit_skill(
     n_basis = None if n_basis is None else check_count(n_basis)
     segments = Segments.of(name, pieces)
     channels, per_cycle = pieces[0].channels, n_basis or _FUNCTIONS_PER_CYCLE
-    found = common_rhythm(segments, per_cycle // 2) if primitive in ("auto", "rhythmic") else None
+    found = None
+    if primitive in ("auto", "rhythmic"):
+        found = common_rhythm(segments, per_cycle, _FEWEST_CYCLES if primitive == "auto" else 0)
     fitted: Primitive
     if found:
         kind, (rhythm, consensus) = "rhythmic", found
