@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kineme import Channel, Role
-from kineme.report.signals import panels, thin
+from kineme.report.signals import panels, short_names, thin
 
 
 @given(st.integers(2, 3000), st.integers(4, 300), st.integers(0, 99))
@@ -21,14 +21,22 @@ def test_thinning_keeps_the_ends_of_the_clock_and_every_peak(rows, points, seed)
     assert np.abs(np.abs(kept).argmax(axis=0) * stride - peaks).max() <= 3 * stride
 
 
-def test_panels_put_one_of_each_moving_measurement_first():
+def test_panels_put_moving_measurements_first():
     extents = {
         Channel("still", Role.POSITION): 0,
         Channel("sent", Role.JOINT, command=True): 9,
         Channel("l", Role.JOINT, part="left"): 1,
         Channel("r", Role.JOINT, part="right"): 2,
         Channel("g", Role.GRIPPER): 0.1,
+        **{Channel(f"m{n}", Role.VELOCITY, part=f"m{n}"): n for n in (1, 2, 3)},
     }
     stack = panels(list(extents), np.outer([0, 1], list(extents.values())))
-    titles = ["right joint", "gripper", "left joint", "joint command", "position"]
-    assert [panel.title for panel in stack] == titles
+    assert [panel.title for panel in stack] == [
+        *("left joint", "right joint", "gripper", "m2 velocity", "m3 velocity"),
+        *("m1 velocity", "joint command", "position"),
+    ]
+
+
+def test_long_names_keep_what_tells_them_apart():
+    names = ["observation.state.wrist.pos", "observation.state.shoulder_of_the_left_arm.pos"]
+    assert short_names(list(map(Channel, names))) == ["wrist.pos", "…of_the_left_arm.pos"]

@@ -16,7 +16,7 @@ from kineme.report.graph import draw_graph
 from kineme.report.looks import Spec, axis, figure, skill_look
 from kineme.report.selection import MOST_SHOWN, listed
 from kineme.report.signals import PANELS_AT_FIRST, Panel, panels, thin
-from kineme.report.skill_figures import MOST_PIECES, SkillFigures
+from kineme.report.skill_figures import SkillFigures
 from kineme.report.summary import UNUSUAL_ABOVE, summarise
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ def _timeline(labelling: Labelling, index: Mapping[str, int]) -> Spec:
     segments, last = labelling.segments, labelling.segments[-1]
     return {
         "name": labelling.demo,
-        "unusual": round(float(labelling.unusual), 2),
+        "unusual": round(float(labelling.unusual), 3),
         "rows": [*(int(s.start) for s in segments), int(last.stop)],
         "times": [round(float(t), 4) for t in (*(s.start_time for s in segments), last.stop_time)],
         "skills": [index[s.skill] for s in segments],
@@ -164,10 +164,10 @@ def _charts(stack: Sequence[Panel], demo: Demonstration) -> list[Spec]:
 def _figures(
     skill: "Skill", place: int, drawn: Sequence[Labelling], demos: Mapping[str, Demonstration]
 ) -> Spec:
-    # Skill figures show the usual, so the most unusual demonstrations come last.
-    usual_first = sorted(drawn, key=lambda labelling: labelling.unusual > UNUSUAL_ABOVE)
-    segments = [s for labelling in usual_first for s in labelling.segments if s.skill == skill.name]
-    pieces = [demos[s.demo].span(s.start, s.stop) for s in segments[:MOST_PIECES]]
+    # Half of the drawn demonstrations were picked for being unusual, and would mislead here.
+    pairs = [(each, s) for each in drawn for s in each.segments if s.skill == skill.name]
+    segments = [s for each, s in pairs if each.unusual <= UNUSUAL_ABOVE] or [s for _, s in pairs]
+    pieces = [demos[s.demo].span(s.start, s.stop) for s in segments]
     figures = SkillFigures(skill, pieces, skill_look(place).colour)
     return {"channels": figures.channels(), "path": figures.path()}
 
@@ -202,4 +202,4 @@ def _counted(number: int, noun: str) -> str:
 
 def _duration(seconds: float) -> str:
     unit, size = ("s", 1) if seconds < 120 else ("min", 60) if seconds < 7200 else ("h", 3600)
-    return f"{seconds / size:.3g} {unit}"
+    return f"{seconds / size:,.1f} {unit}"

@@ -1,5 +1,6 @@
 """Arrange channels in panels, and thin long recordings for drawing."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,14 +25,20 @@ class Panel(NamedTuple):
 
     def lines(self, channels: Sequence[Channel]) -> list[Spec]:
         """Return one trace without data for each column."""
-        names = [short_name(channels[column]) for column in self.columns]
+        names = short_names([channels[column] for column in self.columns])
         return [channel_line(name, index) for index, name in enumerate(names)]
 
 
-def short_name(channel: Channel) -> str:
-    """Return a name that fits a legend. Names mostly differ at their ends, so the end is kept."""
-    name = channel.name
-    return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
+def short_names(channels: Sequence[Channel]) -> list[str]:
+    """Return names that fit a legend: long ones lose the path that they share, then their start."""
+    names = [channel.name for channel in channels]
+    if max(map(len, names)) > _LONGEST_NAME:
+        # The last two parts stay, since "pos" or "x" alone says little.
+        paths = [re.split(r"(?<=[./])", name) for name in names]
+        while min(map(len, paths)) > 2 and len({path[0] for path in paths}) == 1:
+            paths = [path[1:] for path in paths]
+        names = ["".join(path) for path in paths]
+    return [n if len(n) <= _LONGEST_NAME else "…" + n[1 - _LONGEST_NAME :] for n in names]
 
 
 def ranked_groups(channels: Sequence[Channel], values: Floats) -> list[Group]:
@@ -52,14 +59,15 @@ def ranked_groups(channels: Sequence[Channel], values: Floats) -> list[Group]:
 
 
 def panels(channels: Sequence[Channel], values: Floats) -> list[Panel]:
-    """Return the panels for (T, D) values, the most telling first."""
+    """Return the panels for (T, D) values: the most telling in recorded order, then the rest."""
     stack = []
     for group in ranked_groups(channels, values):
         shares = np.array_split(group.columns, -(-len(group.columns) // MOST_LINES))
         for number, share in enumerate(shares, start=1):
             suffix = f" {number}/{len(shares)}" if len(shares) > 1 else ""
             stack.append(Panel(title(group) + suffix, tuple(share.tolist())))
-    return stack[:_MOST_PANELS]
+    first = sorted(stack[:PANELS_AT_FIRST], key=lambda panel: panel.columns)
+    return first + stack[PANELS_AT_FIRST:_MOST_PANELS]
 
 
 def title(group: Group) -> str:

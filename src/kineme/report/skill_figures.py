@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kineme.core.arrays import Floats, interpolate
-from kineme.core.channels import Role
+from kineme.core.channels import Role, groups
 from kineme.core.records import Demonstration
 from kineme.report.looks import GREY, INK, Spec, axis, figure, literal
-from kineme.report.signals import ranked_groups, short_name, title
+from kineme.report.signals import ranked_groups, short_names, title
+from kineme.skills.angles import respelled
 
 if TYPE_CHECKING:
     from kineme.skills import Skill
 
-MOST_PIECES = 12
+_MOST_PIECES = 12
 _MOST_CHANNELS = 12
 _POINTS, _POINTS_IF_PERIODIC = 60, 300
 _HEIGHT = 480
 _LEGEND = {"orientation": "h", "x": 0, "y": 1.06, "yanchor": "bottom"}
+_CAMERA = {"eye": {"x": 1.6, "y": 1.6, "z": 0.8}, "center": {"z": -0.15}}
+_SCENE_AXIS = {"nticks": 5, "showbackground": True, "backgroundcolor": "#f4f6f8"}
 _CRITICALITY = {"colorscale": "Cividis", "reversescale": True, "cmin": 0, "cmax": 1}
 
 
@@ -29,21 +32,22 @@ class SkillFigures:
         self.skill, self.colour = skill, colour
         self.phase = np.linspace(0, 1, _POINTS_IF_PERIODIC if skill.periodic else _POINTS)
         self.primitive = skill.rollout(times=self.phase * skill.duration).positions
-        self.pieces = [
+        stretched = (
             interpolate(self.phase * piece.duration, piece.times, piece.values)
-            for piece in pieces[:MOST_PIECES]
-        ]
-        self.groups = ranked_groups(skill.channels, np.concatenate([self.primitive, *self.pieces]))
+            for piece in pieces[:: len(pieces) // _MOST_PIECES + 1]
+        )
+        self.pieces = [respelled(rows, skill.start, groups(skill.channels)) for rows in stretched]
+        ranked = ranked_groups(skill.channels, np.concatenate([self.primitive, *self.pieces]))
+        self.groups = [group for group in ranked if not group.command] or ranked
 
     def channels(self) -> Spec:
         """Return a grid of small charts: the most telling channels, then any criticality."""
         skill = self.skill
         columns = [column for group in self.groups for column in group.columns]
         charts = self._criticality()
-        charts[:0] = [
-            (short_name(skill.channels[column]), self._channel(column))
-            for column in columns[: _MOST_CHANNELS - len(charts)]
-        ]
+        columns = columns[: _MOST_CHANNELS - len(charts)]
+        names = short_names([skill.channels[column] for column in columns])
+        charts[:0] = zip(names, map(self._channel, columns), strict=True)
         across = min(len(charts), 3 if len(charts) <= 9 else 4)
         grid = {"rows": -(-len(charts) // across), "columns": across, "pattern": "independent"}
         traces, headings, axes, named = [], [], {}, set()
@@ -77,6 +81,7 @@ class SkillFigures:
         path = self.primitive @ projection
         pieces = _joined([piece @ projection for piece in self.pieces], 3)
         ends = {"mode": "markers+text", "text": ["start", "end"], "hoverinfo": "skip"}
+        ends["textposition"] = ["top center", "bottom center"]
         traces = [
             _curve(pieces, line={"color": GREY, "width": 1.5}, hoverinfo="skip"),
             _curve(path, line={"color": self.colour, "width": 7}),
@@ -89,7 +94,9 @@ class SkillFigures:
             centres = interpolate(self.skill.centres, self.phase, path)
             traces.append(_curve(centres, mode="markers", marker={"color": INK, "size": 2}))
         scene: Spec = {
-            f"{letter}axis": axis(title={"text": literal(label)}, nticks=5, gridcolor="#dde2e8")
+            f"{letter}axis": axis(
+                title={"text": literal(label), "font": {"size": 11}}, **_SCENE_AXIS
+            )
             for letter, label in zip("xyz", labels, strict=True)
         }
         # Equal scales on all axes, in a cube that holds the whole motion.
@@ -100,7 +107,7 @@ class SkillFigures:
             scene[f"{letter}axis"]["range"] = [middle - reach, middle + reach]
         return figure(
             traces,
-            scene=scene | {"aspectmode": "cube", "camera": {"eye": {"x": 1.7, "y": 1.7, "z": 0.8}}},
+            scene=scene | {"aspectmode": "cube", "camera": _CAMERA},
             title={"text": literal(f"Path: {name}"), "font": {"size": 12}, "y": 0.97},
             height=_HEIGHT,
             margin={"l": 0, "r": 0, "t": 24, "b": 0},
@@ -116,7 +123,7 @@ class SkillFigures:
         columns = [column for column in group.columns if column in widest]
         projection = np.zeros((len(channels), 3))
         projection[columns, range(len(columns))] = 1
-        labels = [short_name(channels[column]) for column in columns] + [" "] * (3 - len(columns))
+        labels = short_names([channels[column] for column in columns]) + [" "] * (3 - len(columns))
         name = title(group) if len(group.columns) <= 3 else "the three channels that move most"
         return name, labels, projection
 

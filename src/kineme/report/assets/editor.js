@@ -33,7 +33,7 @@ class Editor {
     byId("demo-facts").textContent = [
       `${whole[1].toFixed(1)} s`,
       count(timeline.rows.at(-1), "row"),
-      `unusual ${demo.unusual.toFixed(1)}`,
+      `unusual ${score(demo)}`,
       demo.task,
     ].filter(Boolean).join(" · ");
     byId("confirm").hidden = edits.isPinned(demo);

@@ -5,6 +5,7 @@ const PLOT_CONFIG = { displayModeBar: false, responsive: true, showTips: false }
 
 const byId = (id) => document.getElementById(id);
 const percent = (fraction) => `${100 * fraction}%`;
+const score = (demo) => demo.unusual.toFixed(1).replace("-0.0", "0.0");
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
 function element(tag, properties = {}, ...children) {

@@ -24,7 +24,7 @@ class Signals {
     this.onZoom = onZoom;
     this.switches = [...document.querySelectorAll("#panels input")];
     this.charts = [...document.querySelectorAll("#charts .chart")];
-    for (const input of this.switches) input.onchange = () => this.#draw();
+    for (const input of [...this.switches, byId("relative")]) input.onchange = () => this.#draw();
   }
 
   show(demo) {
@@ -47,13 +47,16 @@ class Signals {
 
   #draw() {
     const visible = this.switches.map((input) => Boolean(this.samples) && input.checked);
-    const share = clamp(640 / visible.filter(Boolean).length, 110, 300);
+    const share = clamp(620 / visible.filter(Boolean).length, 110, 260);
     REPORT.panels.forEach(({ figure, first }, index) => {
       const chart = this.charts[index];
       chart.parentElement.hidden = !visible[index];
       if (!visible[index]) return;
-      const data = figure.data.map((line, i) =>
-        ({ ...line, x: this.samples.times, y: this.samples.channel(first + i) }));
+      const data = figure.data.map((line, i) => {
+        const values = this.samples.channel(first + i);
+        const y = byId("relative").checked ? values.map((value) => value - values[0]) : values;
+        return { ...line, x: this.samples.times, y };
+      });
       const height = Math.max(share, 52 + 19 * data.length); // Room for the whole legend.
       const layout = structuredClone(figure.layout);
       layout.xaxis.range = [...this.view];

@@ -72,7 +72,7 @@ class Timelines {
       element("span", { className: demo.signals ? "name" : "name faint", title: demo.name },
         edits.isPinned(demo) ? "✓ " : "", demo.name),
       element("span", { className: "track" }, ...blocks),
-      element("span", { className: flag ? "score flagged" : "score" }, flag, demo.unusual.toFixed(1)));
+      element("span", { className: flag ? "score flagged" : "score" }, flag, score(demo)));
     row.ariaPressed = demo === this.editor.demo;
     return keyed(row, demo.index);
   }
