@@ -54,10 +54,9 @@ def command(
     follow: options.Follow = None,
 ) -> None:
     """Plan one smooth trajectory through a sequence of skills."""
-    from dataclasses import replace
-
+    from kineme.core.records import Trajectory
     from kineme.library import load
-    from kineme.planning import Scene, read_scene, read_steps
+    from kineme.planning import read_scene, read_steps
     from kineme.robot import export
 
     if sum(choice is not None for choice in (sequence, steps, to)) > 1:
@@ -67,31 +66,14 @@ def command(
     planner = load(library).planner
     arm = options.load(robot, limits, units, tip, base, joints)
 
-    def complete(values: Any) -> Any:
-        """Add the hand's pose to values for the robot's joints, as it is the pose that counts."""
-        if arm is None or not values or not isinstance(values, dict):
-            return values
-        return arm.complete(values, planner.skills[0].channels)
-
-    world = read_scene(scene) if scene else Scene()
-    wanted: Any = None if sequence is None else options.names(sequence)
-    if steps:
-        wanted = [
-            replace(
-                step, goal=complete(step.goal), via={k: complete(v) for k, v in step.via.items()}
-            )
-            for step in read_steps(steps)
-        ]
-    plan = planner.plan(
-        wanted,
-        scene=replace(world, state=complete(world.state)),
-        goals={skill: complete(values) for skill, values in _goals(goal or []).items()},
-        to=to,
-        after=after,
-        rate=rate,
-    )
+    names = None if sequence is None else options.names(sequence)
+    wanted = read_steps(steps) if steps else names
+    request: dict[str, Any] = {"goals": _goals(goal or []), "to": to, "after": after, "rate": rate}
+    request["scene"] = read_scene(scene) if scene else None
     if arm:
-        plan = arm.adapt(plan, follow=follow, start=world.state)
+        plan: Trajectory = arm.plan(planner, wanted, follow=follow, **request)
+    else:
+        plan = planner.plan(wanted, **request)
     written = export(plan, out, units=units, joints=options.names(joints))
 
     print_table(

@@ -7,6 +7,7 @@ import numpy as np
 
 from kineme.core.arrays import Floats
 from kineme.core.channels import Channel, Group, Role, groups
+from kineme.skills.angles import respelled
 
 _MOTION = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
 _OBJECT = (Role.OBJECT_POSITION, Role.OBJECT_ORIENTATION)
@@ -81,16 +82,13 @@ class Anatomy:
             weights[columns] = 1 / size if size else 0
         return weights
 
-    def aligned(self, rows: Floats, reference: Floats) -> Floats:
-        """Return (..., D) rows with each quaternion given the sign nearer to a reference row's."""
-        rows = rows.copy()
-        for columns in self.quaternions:
-            rows[..., columns] *= np.copysign(1, rows[..., columns] @ reference[columns])[..., None]
-        return rows
+    def aligned(self, rows: Floats, like: Floats) -> Floats:
+        """Return (T, D) rows, with quaternions' signs and angles' turns that suit another row."""
+        return respelled(rows, like, self._groups)
 
     def mean(self, rows: Floats) -> Floats:
         """Return the mean of (N, D) rows, with unit quaternions."""
-        mean = self.aligned(rows, rows[0]).mean(axis=0)
+        mean = np.mean([self.aligned(row[None], rows[0])[0] for row in rows], axis=0)
         for columns in self.quaternions:
             mean[columns] /= np.linalg.norm(mean[columns])
         return mean

@@ -1,10 +1,7 @@
 """Bend each skill's primitive to its place in a plan, one step after another."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from math import ceil, sqrt
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,13 +11,11 @@ from kineme.core.errors import KinemeError
 from kineme.planning.anatomy import Anatomy
 from kineme.planning.envelope import Envelope
 from kineme.planning.gripper import Switch, differs
-from kineme.planning.request import Step
+from kineme.planning.request import Step, number, positive
 from kineme.planning.spline import Stroke, ease
-from kineme.planning.stage import Stage, number
+from kineme.planning.stage import Stage
 from kineme.planning.uses import Leg, Use
-
-if TYPE_CHECKING:
-    from kineme.skills import Skill
+from kineme.skills import Skill
 
 _TICK = 0.03  # Seconds between the points that are taken from a primitive.
 _LEAST_POINTS, _MOST_POINTS = 21, 1_000_000
@@ -136,11 +131,9 @@ class Draft:
     ) -> tuple[Floats, list[int], float]:
         """Return a path moved to run from here to an end, its via points, and its least time."""
         anatomy, last = self._anatomy, len(path) - 1
-        path = path.copy()
-        for columns in anatomy.quaternions:
-            path[:, columns] *= np.copysign(1, path[0, columns] @ self.row[columns])
-        before, after = self.row - path[0], anatomy.aligned(end, path[-1] + self.row - path[0])
-        after -= path[-1]
+        path = anatomy.aligned(path, self.row)
+        before = self.row - path[0]
+        after = anatomy.aligned(end[None], path[-1] + before)[0] - path[-1]
         begin, finish = leg.window
         blend = ease((np.arange(last + 1) / last - begin) / (finish - begin))
         points = path + before + blend[:, None] * (after - before)
@@ -150,7 +143,7 @@ class Draft:
         pins = {min(max(round(at * last), 1), last - 1): values for at, values in inside.items()}
         if len(pins) < len(inside):
             raise KinemeError("Two via points come at almost the same moment.")
-        misses = [self._stage.set(points[at], values) - points[at] for at, values in pins.items()]
+        misses = [self._stage.towards(points[at], values) for at, values in pins.items()]
         for (left, at, right), miss in zip(_triples([0, *pins, last]), misses, strict=True):
             rise = np.interp(np.arange(last + 1), (left, at, right), (0, 1, 0))
             points += ease(rise)[:, None] * miss
@@ -199,14 +192,6 @@ class Draft:
     def _append(self, stroke: Stroke) -> None:
         self.strokes.append(stroke)
         self.row = stroke.points[-1]
-
-
-def positive(value: object, what: str) -> float:
-    """Return one positive number."""
-    result = number(value, what)
-    if result <= 0:
-        raise KinemeError(f"{what} must be positive, not {result:g}.")
-    return result
 
 
 def _triples(items: list[int]) -> list[tuple[int, int, int]]:

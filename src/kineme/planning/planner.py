@@ -1,13 +1,10 @@
 """Choose a sequence of skills, and turn it into one trajectory."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from math import ceil
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,19 +15,21 @@ from kineme.core.channels import Role
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration, Labelling, Segment, Trajectory
 from kineme.planning.anatomy import Anatomy
-from kineme.planning.draft import Draft, positive
+from kineme.planning.draft import Draft
 from kineme.planning.envelope import Envelope
 from kineme.planning.graph import SkillGraph, learn_graph
-from kineme.planning.request import Scene, Step, Values
+from kineme.planning.request import Scene, Step, Values, positive
 from kineme.planning.spline import join, normalise
 from kineme.planning.stage import Stage
 from kineme.planning.uses import Use, bare_use, learn_uses
-
-if TYPE_CHECKING:
-    from kineme.skills import Skill
+from kineme.skills import Skill
 
 _MOST_VALUES = 50_000_000
 _TOO_FAST = 1.2
+DISAGREE = (
+    "The scene and the goals move the hand's pose. The joint columns follow it only with a robot "
+    "model (--robot)."
+)
 
 
 @stored("planner")
@@ -87,6 +86,8 @@ class Planner:
                 raise KinemeError(f"{name!r} has a goal, but is not in the sequence.")
             steps = [replace(step, goal=goal) if step.skill == name else step for step in steps]
 
+        stand_ins = {str(name) for step in steps for name in step.objects.values()}
+        stage.refuse_unheeded(self.envelope, self.uses, stand_ins)
         places = self._places(names)
         done = [after, *names] if after else names
         new = [pair for pair in pairwise(done) if not self.graph.demonstrated(*pair)]
@@ -107,7 +108,8 @@ class Planner:
                     )
         except KinemeError as error:
             raise KinemeError(f"Step {number + 1} ({names[number]}): {error}") from error
-        notes += self._cautions(steps, scene, stage)
+        if self._moves_pose_alone(steps, scene):
+            notes.append(DISAGREE)
         return self._sample(draft, dict(zip(ends, names, strict=True)), rate, notes)
 
     def tied_to(self, skill: str) -> tuple[str, ...]:
@@ -116,7 +118,7 @@ class Planner:
         legs = (leg for use in self.uses if use.skill == skill and not use.idle for leg in use.legs)
         return tuple(dict.fromkeys(tie.object for leg in legs for tie in leg.end.ties))
 
-    def renamed(self, names: Mapping[str, str]) -> Planner:
+    def renamed(self, names: Mapping[str, str]) -> "Planner":
         """Return the planner with some skills under new names."""
         new = {name: names.get(name, name) for name in self.graph.names}
         usual = tuple(new[name] for name in self.graph.usual)
@@ -207,20 +209,16 @@ class Planner:
             if np.isfinite(self.envelope.gripper_span(gripper)):
                 weights[gripper.columns] = 1 / np.where(ranges > 0, ranges, np.inf)
         starts = [self._start(use, Step(), stage) for use in self.uses]
-        return int(np.argmin([np.linalg.norm((stage.set(s, state) - s) * weights) for s in starts]))
+        return int(np.argmin([np.linalg.norm(stage.towards(s, state) * weights) for s in starts]))
 
-    def _cautions(self, steps: list[Step], scene: Scene, stage: Stage) -> list[str]:
-        notes = [
-            f"{name!r} was in one place in every demonstration, so the plan does not follow it."
-            for name in stage.unheeded(self.envelope)
-        ]
-        moved = scene.objects or any(step.goal is not None or step.via for step in steps)
-        if moved and {Role.JOINT, Role.POSITION} <= {group.role for group in self._anatomy.motion}:
-            notes.append(
-                "The joints and the hand's pose are adapted separately, and may now disagree. "
-                "Use those that you gave goals for, or plan with --robot."
-            )
-        return notes
+    def _moves_pose_alone(self, steps: list[Step], scene: Scene) -> bool:
+        """Tell whether a request moves a hand's pose and leaves the recorded joints behind."""
+        roles = {channel.name: channel.role for channel in self._anatomy.channels}
+        points = [scene.state, *(at for step in steps for at in (step.goal, *step.via.values()))]
+        named = [{roles[name] for name in at} for at in points if isinstance(at, Mapping)]
+        posed = any(Role.JOINT not in at and at & {Role.POSITION, Role.ORIENTATION} for at in named)
+        tied = bool(scene.objects) or any(step.objects or step.offsets for step in steps)
+        return Role.JOINT in roles.values() and (posed or tied)
 
     def _sample(
         self, draft: Draft, steps: dict[int, str], rate: float, notes: list[str]

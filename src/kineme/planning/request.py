@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from kineme.core.arrays import as_floats
 from kineme.core.errors import KinemeError, UnknownNameError
 
 Values = Mapping[str, float]
@@ -48,6 +49,29 @@ class Step:
     cycles: float | None = None
     objects: Mapping[str, str] = field(default_factory=dict)
     offsets: Mapping[str, ArrayLike] = field(default_factory=dict)
+
+
+def number(value: Any, what: str) -> float:
+    """Return one finite number."""
+    array = as_floats(value, what)
+    if array.size != 1:
+        raise KinemeError(f"{what} must be one number, not {value!r}.")
+    return array.item()
+
+
+def positive(value: Any, what: str) -> float:
+    """Return one positive number."""
+    result = number(value, what)
+    if result <= 0:
+        raise KinemeError(f"{what} must be positive, not {result:g}.")
+    return result
+
+
+def numbers(values: Any) -> dict[str, float]:
+    """Return finite numbers by name."""
+    if not isinstance(values, Mapping):
+        raise KinemeError(f"Give values by channel name, as in {{x: 0.4}}, not {values!r}.")
+    return {name: number(value, name) for name, value in values.items()}
 
 
 def read_scene(path: str | Path) -> Scene:

@@ -1,6 +1,6 @@
 """The robot and the objects, as they will be at one moment of a plan."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,19 +9,11 @@ from kineme.core.arrays import Floats, as_floats
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.planning.anatomy import Anatomy
 from kineme.planning.envelope import Envelope
-from kineme.planning.request import Scene, Step, Values
+from kineme.planning.request import Scene, Step, Values, numbers
 from kineme.planning.ties import POSE_SIZE, to_frame, to_world
-from kineme.planning.uses import Anchor
+from kineme.planning.uses import Anchor, Use
 
-_MOVED = 0.05  # Share of the range of the hands' positions.
-
-
-def number(value: object, what: str) -> float:
-    """Return one finite number."""
-    array = as_floats(value, what)  # type: ignore[arg-type]
-    if array.size != 1:
-        raise KinemeError(f"{what} must be one number, not {value!r}.")
-    return array.item()
+_MOVED = 0.03  # Share of the range of the hands' positions.
 
 
 class Stage:
@@ -45,23 +37,25 @@ class Stage:
 
     def columns(self, values: Values) -> dict[int, float]:
         """Return named values by column. A command and its measurement stand for each other."""
-        if not isinstance(values, Mapping):
-            raise KinemeError(f"Give values by channel name, as in {{x: 0.4}}, not {values!r}.")
         found = {}
-        for name, value in values.items():
+        for name, value in numbers(values).items():
             if name not in self._columns:
                 raise UnknownNameError("channel", name, self._columns)
-            found[self._columns[name]] = number(value, name)
+            found[self._columns[name]] = value
         twins = {self._anatomy.twin(column): value for column, value in found.items()}
         return {column: value for column, value in (twins | found).items() if column is not None}
 
     def set(self, row: Floats, values: dict[int, float]) -> Floats:
-        """Return a row with some columns changed, and unit quaternions of its own sign."""
+        """Return a row with some columns changed, and unit quaternions."""
         changed = row.copy()
         changed[list(values)] = list(values.values())
         for columns in self._anatomy.quaternions:
             changed[columns] = _unit(changed[columns], self._anatomy.channels[columns[0]].name)
-        return self._anatomy.aligned(changed, row)
+        return changed
+
+    def towards(self, row: Floats, values: dict[int, float]) -> Floats:
+        """Return the (D,) move from a row to some values, turning the short way."""
+        return self._anatomy.aligned(self.set(row, values)[None], row)[0] - row
 
     def check(self, step: Step) -> None:
         """Refuse a step that names an object which is not there."""
@@ -98,16 +92,25 @@ class Stage:
         for name, body in self._anatomy.objects.items():
             row[body.pose] = self.poses[name]
 
-    def unheeded(self, envelope: Envelope) -> list[str]:
-        """Return the objects that the scene moves, but that no demonstration had anywhere else."""
-        names = []
-        for name, body in self._anatomy.objects.items():
-            ranges = envelope.high - envelope.low
+    def refuse_unheeded(self, envelope: Envelope, uses: Sequence[Use], spare: Set[str]) -> None:
+        """Refuse a scene that moves an object which may matter, but which no skill is tied to.
+
+        Only an object that lay in various places, was left alone, and explained less than another
+        is known not to matter. Those that are `spare` only stand in for others.
+        """
+        legs = [leg for use in uses for leg in use.legs]
+        tied = {tie.object for leg in legs for tie in leg.end.ties}
+        for name in sorted(self._given.intersection(self._anatomy.objects) - tied - spare):
+            columns, ranges = self._anatomy.objects[name].position, envelope.high - envelope.low
             near = _MOVED * np.linalg.norm(ranges[self._anatomy.hands[0].position])
-            shift = self.poses[name][: len(body.position)] - self._usual[body.position]
-            if np.linalg.norm(ranges[body.position]) < near < np.linalg.norm(shift):
-                names.append(name)
-        return names
+            moved = np.linalg.norm(self.poses[name][: len(columns)] - self._usual[columns]) > near
+            varied = np.linalg.norm(ranges[columns]) > near
+            if moved and not (tied and varied and all(name not in leg.carried for leg in legs)):
+                raise KinemeError(
+                    f"The scene moves {name!r}, but the demonstrations do not show how the robot "
+                    "follows it. Record a few with it in different places, or give goals. "
+                    "If it does not matter, leave it out of the scene."
+                )
 
     def _find(self, role: str, step: Step) -> Floats:
         """Return the pose of whatever a step uses as a demonstrated object."""

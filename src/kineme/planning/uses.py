@@ -5,13 +5,10 @@ what it is tied to belongs to the place. Nothing here needs the cuts to fall on 
 split into legs wherever a gripper switches, and every leg's end is learned alike.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,9 +21,7 @@ from kineme.planning.gripper import Switch, first_state, typical
 from kineme.planning.spline import ease
 from kineme.planning.takes import Comparison, Take
 from kineme.planning.ties import Tie, learn_ties, moved_together, spread
-
-if TYPE_CHECKING:
-    from kineme.skills import Skill
+from kineme.skills import Skill
 
 _MOST_TAKES = 40
 _STILL, _AWAY = 0.04, 0.1  # Shares of the demonstrated range.
@@ -173,7 +168,7 @@ class _Learner:
     ) -> Leg:
         first = _rows(starts)
         paths = np.array([_path(*start, end) for start, (_, end) in zip(starts, ends, strict=True)])
-        paths = self.anatomy.aligned(paths, first[0])
+        paths = np.array([self.anatomy.aligned(path, first[0]) for path in paths])
         scaled = paths * self.weights
         moves = scaled - scaled[:, :1]
         still = bool(np.median(np.linalg.norm(moves, axis=2).max(axis=1)) < _STILL)
