@@ -111,18 +111,33 @@ def _find_joints(channels: list[Channel], sample: Floats) -> None:
 
 
 def _find_grippers(channels: list[Channel], sample: Floats) -> None:
-    """Take the last channel of an arm for its gripper, if it switches between two values."""
-    last = {}
+    """Take the last of an arm's numbered channels for its gripper, if it behaves like one."""
+    arms = defaultdict(list)
+    named = {(c.command, c.part) for c in channels if c.role == Role.GRIPPER}
     for column, channel in enumerate(channels):
-        if channel.role in (Role.JOINT, Role.OTHER) and words(channel.name)[-1:] != ():
-            last[channel.command, channel.part] = column
-    for channel in channels:
-        if channel.role == Role.GRIPPER:
-            last.pop((channel.command, channel.part), None)
-    for column in last.values():
-        values = sample[:, column]
-        numbered = words(channels[column].name)[-1].isdigit() and len(channels) > 2
-        switches = np.count_nonzero(np.diff(values))
-        two_valued = len(np.unique(values)) == 2 < len(np.unique(sample[:, column - 1]))
-        if numbered and two_valued and switches < len(values) / 5:
-            channels[column] = replace(channels[column], role=Role.GRIPPER)
+        said = words(channel.name)
+        free = channel.role in (Role.JOINT, Role.OTHER) and not set(said) & (
+            say.DERIVED | say.OBJECT
+        )
+        if free and any(map(str.isdigit, said)) and (channel.command, channel.part) not in named:
+            arms[tuple(word for word in said if not word.isdigit()), channel.part].append(column)
+    for (stem, _), columns in arms.items():
+        two_arms = len(columns) in (12, 14, 16)
+        for column in (
+            columns[len(columns) // 2 - 1 :: len(columns) // 2] if two_arms else columns[-1:]
+        ):
+            values, neighbours = sample[:, column], sample[:, max(column - 3, 0) : column].T
+            if not len(neighbours) or np.ptp(values) == 0:
+                continue
+            switch = len(np.unique(values)) == 2 < len(np.unique(neighbours[-1]))
+            # A learning dataset's state nearly always ends in a gripper, so less will do there.
+            in_dataset = stem[:1] in (("observation",), ("action",)) and len(columns) > 5
+            if switch or (
+                in_dataset and _dwelling(values) > 0.75 > max(map(_dwelling, neighbours))
+            ):
+                channels[column] = replace(channels[column], role=Role.GRIPPER)
+
+
+def _dwelling(values: Floats) -> float:
+    """Return the share of time spent at three levels: open, closed, and closed on something."""
+    return float(np.sort(np.histogram(values, bins=12)[0])[-3:].sum() / len(values))

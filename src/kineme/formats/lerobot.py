@@ -1,26 +1,22 @@
-"""LeRobot datasets, v2 and v3. Rows are grouped by their own `episode_index`, never by pointers."""
+"""The frames of LeRobot datasets, v2 and v3, grouped by their own `episode_index`."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kineme.core.arrays import Ints
-from kineme.core.channels import Role
+from kineme.core.arrays import Floats, Ints
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.formats import columnar
+from kineme.formats.lerobot_meta import Dataset
 from kineme.formats.options import Options, mentions
-from kineme.formats.sources import natural
 from kineme.formats.table import (
     PART_ROWS,
-    WIDEST_VECTOR,
     Episode,
     Piece,
     Skipped,
@@ -35,13 +31,12 @@ from kineme.formats.table import (
 _FILES_IN_A_PART = 128
 _BYTES_IN_A_ROW = 64
 _INDICES = ("timestamp", "episode_index", "task_index")
-_UNUSED = ("frame_index", "index")
-_MOTORS_IN_AN_ARM = {r"so[-_]?(arm)?10[01]|koch": 6, r"aloha": 7}
-"""Robots whose arms are known to end in a gripper, whatever the recorder named it."""
+_UNUSED = ("frame_index", "index", "language_persistent", "language_events")
+_WHOLE = -1
 
 
 class Run(NamedTuple):
-    """Rows [start, stop) of a data file, which belong to one episode."""
+    """Rows [start, stop) of a data file, which belong to one episode. `stop` may be _WHOLE."""
 
     episode: int
     file: Path
@@ -50,295 +45,203 @@ class Run(NamedTuple):
     task: int
 
 
-@dataclass(frozen=True)
-class _Dataset:
-    """What a worker needs to know of `meta/`."""
-
-    root: Path
-    prefix: str
-    fps: float | None
-    robot: str
-    labels: Mapping[str, Sequence[str] | None]
-    images: tuple[str, ...]
-
-    def name(self, episode: int) -> str:
-        return self.prefix + episode_name(episode)
-
-
-def episode_name(episode: int) -> str:
-    """Return the name of an episode's demonstration."""
-    return f"episode_{episode:06d}"
-
-
-def read_info(root: Path) -> dict[str, Any]:
-    """Return `meta/info.json`."""
-    path = root / "meta" / "info.json"
-    with reading(path):
-        info = json.loads(path.read_bytes())
-        if not all(isinstance(feature, dict) for feature in info["features"].values()):
-            raise KinemeError("its features are not those of a LeRobot dataset.")
-        return info
-
-
-def data_files(root: Path) -> list[Path]:
-    """Return the files of frames, in order."""
-    files = [file for file in root.glob("data/**/*.parquet") if not file.name.startswith(".")]
-    if not files:
-        raise UnreadableError(f"Cannot read {root}: it has no Parquet files under data/.")
-    return sorted(files, key=lambda file: natural(str(file)))
-
-
-def runs(file: Path) -> Iterator[Run]:
-    """Find the episodes in a data file, from its index columns alone."""
-    with reading(file), _open(file) as parquet:
-        wanted = [name for name in _INDICES[1:] if name in parquet.schema_arrow.names]
-        offset = 0
-        for batch in parquet.iter_batches(1 << 20, columns=wanted, use_threads=False):
-            table = pa.Table.from_batches([batch])
-            episodes, tasks = _index(table, "episode_index"), _index(table, "task_index")
-            for start, stop in _spans(episodes):
-                yield Run(
-                    int(episodes[start]), file, offset + start, offset + stop, int(tasks[start])
-                )
-            offset += len(batch)
-
-
 def split(path: Path, name: str, options: Options) -> list[Piece]:
-    """Return runs of whole episodes."""
-    root = path.absolute()
-    dataset, files, tasks = _describe(root, name), data_files(root), _tasks(root)
+    """Return runs of whole episodes, having read no more than the index columns."""
+    dataset = Dataset.open(path.absolute(), name and f"{name}/")
+    files, texts = dataset.data_files(), dataset.tasks()
     for text in options.tasks:
-        if not any(mentions(task, text) for task in tasks.values()):
-            raise UnknownNameError("task", text, tasks.values())
+        if not any(mentions(task, text) for task in texts.values()):
+            raise UnknownNameError("task", text, texts.values())
     numbers = [re.fullmatch(r"episode_(\d+)", file.stem) for file in files]
+    failed = []
     if all(numbers) and not options.tasks and options.episodes is None:
         # With one episode a file there is no need to open each of them twice.
-        listed = _listed_tasks(root)
-        whole = [Run(int(n[1]), f, 0, -1, 0) for n, f in zip(numbers, files, strict=True) if n]
+        found = [Run(int(n[1]), f, 0, _WHOLE, 0) for n, f in zip(numbers, files, strict=True) if n]
+        tasks = dataset.listed_tasks()
         shares = [
-            whole[at : at + _FILES_IN_A_PART] for at in range(0, len(whole), _FILES_IN_A_PART)
+            found[at : at + _FILES_IN_A_PART] for at in range(0, len(found), _FILES_IN_A_PART)
         ]
-        return [_piece(dataset, share, listed) for share in shares]
-    found: list[Run] = []
-    failed = []
-    for file in files:
-        try:
-            found += list(runs(file))
-        except UnreadableError as error:
-            failed.append(
-                Piece.failed(file, dataset.prefix + file.relative_to(root).as_posix(), error)
-            )
-    found.sort(key=lambda run: run.episode)
-    first_task = {run.episode: tasks.get(run.task, "") for run in reversed(found)}
-    chosen = [run for run in found if options.selects(run.episode, first_task[run.episode])]
-    return [_piece(dataset, share, first_task) for share in _shares(chosen)] + failed
+    else:
+        found = []
+        for file in files:
+            try:
+                found += runs(file)
+            except UnreadableError as error:
+                failed.append(Piece.failed(file, f"{dataset.prefix}{file.stem}", error))
+        found.sort(key=lambda run: run.episode)
+        tasks = {run.episode: texts.get(run.task, "") for run in reversed(found)}
+        shares = list(
+            _shares([run for run in found if options.selects(run.episode, tasks[run.episode])])
+        )
+    count = len({run.episode for run in found})
+    note = f"Found {count} episodes in {path}, though its meta/info.json counts {dataset.total}."
+    notes = () if dataset.total in (None, count) else (note,)
+    return [_piece(dataset, share, tasks, notes) for share in shares] + failed
 
 
-def _describe(root: Path, name: str) -> _Dataset:
-    info = read_info(root)
-    features = info["features"]
-    images = [
-        key
-        for key, feature in features.items()
-        if feature.get("dtype") in ("video", "image")
-        or np.prod(feature.get("shape") or 1) > WIDEST_VECTOR
-    ]
-    labels = {key: _flattened(feature.get("names")) for key, feature in features.items()}
-    fps = float(info["fps"]) if info.get("fps") and 0 < float(info["fps"]) < np.inf else None
-    return _Dataset(
-        root, name and f"{name}/", fps, str(info.get("robot_type")), labels, tuple(images)
-    )
+def runs(file: Path) -> list[Run]:
+    """Find the episodes in a data file."""
+    with reading(file), _open(file) as parquet:
+        check_size(parquet.metadata.num_rows, 2)
+        wanted = [name for name in _INDICES[1:] if name in parquet.schema_arrow.names]
+        rows = parquet.read(wanted, use_threads=False)
+        tasks = _index(rows, "task_index")
+        return [
+            Run(episode, file, start, stop, int(tasks[start]))
+            for episode, start, stop in spans(rows)
+        ]
 
 
-def _flattened(names: Any) -> list[str]:
-    """Return a feature's names, which may be a list, a dict of lists or of places, or null."""
-    if isinstance(names, dict):
-        if all(isinstance(place, int) for place in names.values()):
-            return sorted(names, key=names.__getitem__)
-        names = list(names.values())
-    if isinstance(names, list):
-        return [name for item in names for name in _flattened(item)]
-    return [] if names is None else [str(names)]
+def spans(rows: pa.Table) -> list[tuple[int, int, int]]:
+    """Return the episode, the start and the stop of each run of rows."""
+    episodes = _index(rows, "episode_index")
+    if not len(episodes):
+        return []
+    starts = [0, *(np.flatnonzero(episodes[1:] != episodes[:-1]) + 1).tolist()]
+    return list(zip(episodes[starts].tolist(), starts, [*starts[1:], len(episodes)], strict=True))
 
 
-def _tasks(root: Path) -> dict[int, str]:
-    path = root / "meta" / "tasks.parquet"
-    if path.exists():
-        with reading(path), pq.ParquetFile(path) as file:
-            rows = file.read().to_pylist()
-            return {
-                r["task_index"]: str(r.get("task", r.get("__index_level_0__", ""))) for r in rows
-            }
-    return {row["task_index"]: str(row["task"]) for row in _json_lines(path.with_suffix(".jsonl"))}
-
-
-def _listed_tasks(root: Path) -> dict[int, str]:
-    """Return each episode's task as a v2 dataset lists it."""
-    rows = _json_lines(root / "meta" / "episodes.jsonl")
-    return {row.get("episode_index"): "".join(_flattened(row.get("tasks"))[:1]) for row in rows}
-
-
-def _json_lines(path: Path) -> list[Any]:
-    with reading(path):
-        lines = path.read_bytes().splitlines() if path.exists() else []
-        return [json.loads(line) for line in lines if line.strip()]
+def timestamps(rows: pa.Table) -> Floats | None:
+    """Return the frames' times, if they have any."""
+    times = columnar.numbers(rows["timestamp"]) if "timestamp" in rows.column_names else None
+    return None if times is None else times.astype(np.float64).reshape(len(rows))
 
 
 def _shares(found: Sequence[Run]) -> Iterator[list[Run]]:
-    """Gather runs into shares of bounded size, each with whole episodes."""
+    """Gather runs into shares of whole episodes, which span a bounded number of rows."""
     share: list[Run] = []
     rows = 0
     for run in found:
-        if share and rows >= _share_rows(share[-1].file) and run.episode != share[-1].episode:
+        last = share[-1] if share else run
+        if rows >= PART_ROWS and run.episode != last.episode and rows >= _least_rows(last.file):
             yield share
-            share, rows = [], 0
+            share, rows, last = [], 0, run
         share.append(run)
-        rows += run.stop - run.start
+        rows += run.stop - (min(run.start, last.stop) if run.file == last.file else run.start)
     if share:
         yield share
 
 
-@lru_cache(maxsize=1)
-def _share_rows(file: Path) -> int:
-    """A row group is decoded whole, so a share that is much smaller would waste that work."""
-    metadata = _footer(file, file.stat().st_mtime_ns)
-    return int(np.clip(metadata.row_group(0).num_rows / 3, PART_ROWS, 6 * PART_ROWS))
+def _least_rows(file: Path) -> int:
+    """A row group is decoded whole, so a much smaller share would waste most of that work."""
+    return min(int(np.diff(_group_ends(file, _version(file))).max()) // 2, 8 * PART_ROWS)
 
 
-def _piece(dataset: _Dataset, share: Sequence[Run], tasks: Mapping[int, str]) -> Piece:
+def _piece(
+    dataset: Dataset, share: Sequence[Run], tasks: Mapping[int, str], notes: tuple[str, ...]
+) -> Piece:
     episodes = list(dict.fromkeys(run.episode for run in share))
-    spans: dict[Path, Run] = {}
+    ranges: dict[Path, Run] = {}
     for run in share:
-        known = spans.setdefault(run.file, run)
-        spans[run.file] = known._replace(
-            start=min(known.start, run.start), stop=max(known.stop, run.stop)
-        )
-    chosen = None if share[0].stop < 0 else episodes
-    load = partial(_load, dataset, list(spans.values()), chosen)
-    size = sum(file.stat().st_size for file in spans)
-    if chosen:
-        size = min(size, _BYTES_IN_A_ROW * sum(run.stop - run.start for run in share))
+        known = ranges.setdefault(run.file, run)
+        start, stop = min(known.start, run.start), max(known.stop, run.stop)
+        ranges[run.file] = Run(known.episode, run.file, start, stop, 0)
+    whole = share[0].stop == _WHOLE
+    size = sum(
+        r.file.stat().st_size if whole else _BYTES_IN_A_ROW * (r.stop - r.start)
+        for r in ranges.values()
+    )
+    load = partial(_load, dataset, list(ranges.values()), None if whole else episodes, notes)
     names, texts = map(dataset.name, episodes), (tasks.get(episode, "") for episode in episodes)
     return Piece(str(share[0].file), tuple(names), load, tuple(texts), size)
 
 
 def _load(
-    dataset: _Dataset, spans: Sequence[Run], chosen: list[int] | None
+    dataset: Dataset, ranges: Sequence[Run], chosen: list[int] | None, notes: tuple[str, ...]
 ) -> list[Table | Skipped]:
     """Read rows from some files. Files of one schema are joined, since an episode may span them."""
-    batches: list[list[pa.Table]] = []
+    batches: list[tuple[Path, list[pa.Table]]] = []
     skipped: list[Table | Skipped] = []
-    for span in spans:
+    for run in ranges:
         try:
-            with reading(span.file):
-                rows = _rows(dataset, span)
+            with reading(run.file):
+                rows = _rows(dataset, run)
         except UnreadableError as error:
             if chosen is not None:
                 raise
-            skipped.append(Skipped(dataset.name(span.episode), str(error)))
+            skipped.append(Skipped(dataset.name(run.episode), str(error)))
             continue
-        if not len(rows):
-            skipped.append(Skipped(dataset.name(span.episode), f"{span.file} has no rows."))
-        elif batches and rows.schema.equals(batches[-1][0].schema):
-            batches[-1].append(rows)
+        if batches and rows.schema.equals(batches[-1][1][0].schema):
+            batches[-1][1].append(rows)
         else:
-            batches.append([rows])
-    return [_table(dataset, pa.concat_tables(batch), chosen) for batch in batches] + skipped
+            batches.append((run.file, [rows]))
+    tables = [
+        _table(
+            dataset, file if len(own) == 1 else dataset.root, pa.concat_tables(own), chosen, notes
+        )
+        for file, own in batches
+    ]
+    return [*tables, *skipped]
 
 
-def _rows(dataset: _Dataset, span: Run) -> pa.Table:
-    with _open(span.file) if span.stop >= 0 else pq.ParquetFile(span.file) as file:
+def _rows(dataset: Dataset, run: Run) -> pa.Table:
+    with pq.ParquetFile(run.file) if run.stop == _WHOLE else _open(run.file) as file:
+        unwanted = {*dataset.images, *_UNUSED}
         wanted = [
-            field.name
-            for field in file.schema_arrow
-            if field.name not in (*dataset.images, *_UNUSED)
-            and not field.name.startswith("language_")
-            and not columnar.is_bulky(field.type)
+            f.name
+            for f in file.schema_arrow
+            if f.name not in unwanted and not columnar.is_bulky(f.type)
         ]
-        if span.stop < 0:
+        if run.stop == _WHOLE:
+            if not file.metadata.num_rows or "episode_index" not in wanted:
+                raise KinemeError("it has no frames with an episode_index.")
             check_size(file.metadata.num_rows, len(wanted))
             return file.read(wanted, use_threads=False)
-        check_size(span.stop - span.start, len(wanted))
-        ends = _group_ends(span.file, span.file.stat().st_mtime_ns)
-        first, last = np.searchsorted(ends, [span.start, span.stop - 1], side="right") - 1
+        ends = _group_ends(run.file, _version(run.file))
+        first, last = np.searchsorted(ends, [run.start, run.stop - 1], side="right") - 1
         rows = file.read_row_groups(range(first, last + 1), wanted, use_threads=False)
-        return rows.slice(span.start - ends[first], span.stop - span.start)
+        return rows.slice(run.start - ends[first], run.stop - run.start)
 
 
-def _table(dataset: _Dataset, rows: pa.Table, chosen: list[int] | None) -> Table:
-    episodes, tasks = _index(rows, "episode_index"), _index(rows, "task_index")
-    clock = columnar.numbers(rows["timestamp"]) if "timestamp" in rows.column_names else None
-    times = None if clock is None else clock.astype(np.float64).reshape(len(rows))
-    # The state comes first, whichever way round the recorder wrote it.
+def _table(
+    dataset: Dataset, origin: Path, rows: pa.Table, chosen: list[int] | None, notes: tuple[str, ...]
+) -> Table:
+    episodes = _index(rows, "episode_index")
+    if (episodes[1:] < episodes[:-1]).any():
+        rows = rows.take(np.argsort(episodes, kind="stable"))
+    # The state comes first and the action last, whichever way round the recorder wrote them.
     features = sorted(
         set(rows.column_names) - set(_INDICES),
-        key=lambda n: (n != "observation.state", n.startswith("action"), n),
+        key=lambda name: (name != "observation.state", name.startswith("action"), name),
     )
     found, others = columnar.blocks(rows.select(features), dataset.labels)
     names, values = join(found)
-    if (np.diff(episodes) < 0).any():
-        order = np.argsort(episodes, kind="stable")
-        episodes, tasks, values = episodes[order], tasks[order], values[order]
-        times = None if times is None else times[order]
-    texts, wanted = _task_texts(dataset.root), None if chosen is None else set(chosen)
+    tasks, texts, wanted = _index(rows, "task_index"), dataset.tasks(), set(chosen or ())
     cut = [
-        Episode(dataset.name(episodes[start]), start, stop, texts.get(int(tasks[start]), ""))
-        for start, stop in _spans(episodes)
-        if wanted is None or episodes[start] in wanted
+        Episode(dataset.name(episode), start, stop, texts.get(int(tasks[start]), ""))
+        for episode, start, stop in spans(rows)
+        if chosen is None or episode in wanted
     ]
-    notes = left_out(dataset.images, "as images") + left_out(others, "as not numbers")
-    return Table(
-        str(dataset.root),
-        names,
-        values,
-        cut,
-        times,
-        dataset.fps,
-        "xyzw",
-        _grippers(dataset, names),
-        notes,
-    )
-
-
-_task_texts = _tasks
-
-
-def _grippers(dataset: _Dataset, names: Sequence[str]) -> dict[str, Role]:
-    grippers: dict[str, Role] = {}
-    for robot, motors in _MOTORS_IN_AN_ARM.items():
-        for feature in ("observation.state.", "action."):
-            own = [name for name in names if name.startswith(feature)]
-            known = re.search(robot, dataset.robot.lower()) and len(own) in (motors, 2 * motors)
-            if known and not any("grip" in name.lower() for name in own):
-                grippers |= dict.fromkeys(own[motors - 1 :: motors], Role.GRIPPER)
-    return grippers
+    notes += left_out(dataset.images, "as images") + left_out(others, "as not numbers")
+    times, roles = timestamps(rows), dataset.grippers(names)
+    return Table(str(origin), names, values, cut, times, dataset.fps, "xyzw", roles, notes)
 
 
 def _index(rows: pa.Table, name: str) -> Ints:
     if name == "task_index" and name not in rows.column_names:
         return np.zeros(len(rows), dtype=np.int64)
     values = columnar.numbers(rows[name]) if name in rows.column_names else None
-    if values is None or (name == "episode_index" and rows[name].null_count):
-        raise KinemeError(f"its frames lack {name}.")
+    if values is None or rows[name].null_count:
+        raise KinemeError(f"some of its frames lack their {name}.")
     return values.reshape(len(rows)).astype(np.int64, copy=False)
 
 
-def _spans(episodes: Ints) -> Iterator[tuple[int, int]]:
-    cuts = (np.flatnonzero(episodes[1:] != episodes[:-1]) + 1).tolist()
-    return zip([0, *cuts], [*cuts, len(episodes)], strict=True)
-
-
 def _open(file: Path) -> pq.ParquetFile:
-    return pq.ParquetFile(file, metadata=_footer(file, file.stat().st_mtime_ns))
+    return pq.ParquetFile(file, metadata=_footer(file, _version(file)))
+
+
+def _version(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_mtime_ns, status.st_size
 
 
 @lru_cache(maxsize=2)
-def _footer(file: Path, changed: int) -> pq.FileMetaData:
+def _footer(file: Path, version: tuple[int, int]) -> pq.FileMetaData:
     """LeRobot writes a row group an episode, so a footer takes longer to parse than a part."""
     return pq.read_metadata(file)
 
 
 @lru_cache(maxsize=2)
-def _group_ends(file: Path, changed: int) -> Ints:
-    metadata = _footer(file, changed)
+def _group_ends(file: Path, version: tuple[int, int]) -> Ints:
+    metadata = _footer(file, version)
     return np.cumsum([0, *(metadata.row_group(g).num_rows for g in range(metadata.num_row_groups))])

@@ -1,0 +1,23 @@
+"""`kineme annotate`: segments written back to a LeRobot dataset."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kineme.cli.console import print_notes, progress_bars
+
+
+def command(
+    dataset: Annotated[Path, typer.Argument(help="A LeRobot v3 dataset, which is not changed.")],
+    segments: Annotated[Path, typer.Option(help="The segments.csv of `learn` or `label`.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The new dataset's folder.")],
+    scheme: Annotated[str, typer.Option(help="language, sarm or subtask_index.")] = "language",
+) -> None:
+    """Copy a LeRobot dataset, with the segments as its subtasks."""
+    from kineme.formats.annotation import annotate
+
+    with progress_bars() as progress:
+        notes = annotate(dataset, segments, out, scheme, progress)
+    print_notes(notes)
+    print(f"Wrote {out}")

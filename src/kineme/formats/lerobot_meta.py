@@ -1,0 +1,135 @@
+"""What a LeRobot dataset says of itself in `meta/`. Its totals and file pointers are not trusted."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from kineme.core.channels import Role
+from kineme.core.errors import KinemeError
+from kineme.formats.sources import natural
+from kineme.formats.table import WIDEST_VECTOR, UnreadableError, reading
+
+_MOTORS_IN_AN_ARM = {r"so[-_]?(arm)?10[01]|koch": 6, r"aloha": 7}
+"""Robots whose arms are known to end in a gripper, whatever the recorder named it."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The little of `meta/info.json` that a worker needs.
+
+    Attributes:
+        root: The dataset's folder.
+        prefix: What the names of its demonstrations start with.
+        fps: Frames a second.
+        robot: The robot's type.
+        labels: The names of each feature's entries.
+        images: The features that are never decoded.
+        total: The number of episodes that it claims.
+    """
+
+    root: Path
+    prefix: str
+    fps: float | None
+    robot: str
+    labels: Mapping[str, Sequence[str]]
+    images: tuple[str, ...]
+    total: int | None
+
+    @classmethod
+    def open(cls, root: Path, prefix: str = "") -> "Dataset":
+        """Read `meta/info.json`."""
+        info = read_info(root)
+        with reading(root / "meta" / "info.json"):
+            features = info["features"].items()
+            images = tuple(
+                key
+                for key, feature in features
+                if feature.get("dtype") in ("video", "image")
+                or math.prod(feature.get("shape") or ()) > WIDEST_VECTOR
+            )
+            labels = {k: _flattened(feature.get("names")) for k, feature in features}
+            fps = float(info.get("fps") or 0)
+            fps_known = fps if 1e-6 < fps < 1e9 else None
+            robot, total = str(info.get("robot_type")).lower(), info.get("total_episodes")
+            return cls(root, prefix, fps_known, robot, labels, images, total)
+
+    def name(self, episode: int) -> str:
+        """Return the name of an episode's demonstration."""
+        return f"{self.prefix}episode_{episode:06d}"
+
+    def data_files(self) -> list[Path]:
+        """Return the files of frames, in order."""
+        files = [file for file in self.root.glob("data/*/*.parquet") if file.name[0] != "."]
+        if not files:
+            raise UnreadableError(f"Cannot read {self.root}: it has no data/*/*.parquet files.")
+        return sorted(files, key=lambda file: natural(str(file)))
+
+    def tasks(self) -> Mapping[int, str]:
+        """Return the text of each `task_index`."""
+        for path in (self.root / "meta" / "tasks.parquet", self.root / "meta" / "tasks.jsonl"):
+            if path.exists():
+                return _tasks(path, path.stat().st_mtime_ns)
+        return {}
+
+    def listed_tasks(self) -> dict[int, str]:
+        """Return each episode's task, as a v2 dataset lists it."""
+        path = self.root / "meta" / "episodes.jsonl"
+        with reading(path):
+            rows = _rows(path) if path.exists() else []
+            return {row["episode_index"]: "".join(_flattened(row.get("tasks"))[:1]) for row in rows}
+
+    def grippers(self, names: Sequence[str]) -> dict[str, Role]:
+        """Return the channels that the robot's type shows to be grippers."""
+        grippers: dict[str, Role] = {}
+        for robot, motors in _MOTORS_IN_AN_ARM.items():
+            for feature in ("observation.state.", "action."):
+                own = [name for name in names if name.startswith(feature)]
+                known = re.search(robot, self.robot) and len(own) in (motors, 2 * motors)
+                if known and not any("grip" in name.lower() for name in own):
+                    grippers |= dict.fromkeys(own[motors - 1 :: motors], Role.GRIPPER)
+        return grippers
+
+
+def read_info(root: Path) -> dict[str, Any]:
+    """Return `meta/info.json`."""
+    path = root / "meta" / "info.json"
+    with reading(path):
+        info = json.loads(path.read_bytes())
+        if not isinstance(info.get("features"), dict):
+            raise KinemeError("it lists no features, as that of a LeRobot dataset does.")
+        return info
+
+
+@lru_cache(maxsize=4)
+def _tasks(path: Path, changed: int) -> dict[int, str]:
+    # v3 keeps the text in a pandas index, which may have no name.
+    with reading(path):
+        rows = _rows(path)
+        return {
+            row["task_index"]: str(row.get("task", row.get("__index_level_0__"))) for row in rows
+        }
+
+
+def _rows(path: Path) -> list[dict[str, Any]]:
+    if path.suffix == ".jsonl":
+        return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+    with pq.ParquetFile(path) as file:
+        return file.read().to_pylist()
+
+
+def _flattened(names: Any) -> list[str]:
+    """Return a feature's names, which may be a list, a dict of lists or of places, or null."""
+    if isinstance(names, dict):
+        if all(isinstance(place, int) for place in names.values()):
+            return sorted(names, key=names.__getitem__)
+        names = list(names.values())
+    if isinstance(names, list):
+        return [name for item in names for name in _flattened(item)]
+    return [] if names is None else [str(names)]
