@@ -64,6 +64,7 @@ def align(
     *,
     at_least: int = FEWEST_SAMPLES,
     warp: bool = False,
+    trim: bool = True,
 ) -> Alignment:
     """Check demonstrations, and resample them to common phases.
 
@@ -73,9 +74,10 @@ def align(
         samples: The number of phases; by default the rows of the longest demonstration.
         at_least: The lowest that this default may be. Rows are subdivided to reach it.
         warp: Warp time to match the most typical demonstration, and not only stretch it evenly.
+        trim: Replace stale opening rows, which a log often starts with.
     """
     sources = as_sample_sets(times, positions)
-    paths = [_fresh(source) for source in sources]
+    paths = [_fresh(source) if trim else source.positions for source in sources]
     if samples is None:
         steps = max(map(len, paths)) - 1
         samples = steps * math.ceil((at_least - 1) / steps) + 1

@@ -1,7 +1,9 @@
 """What ProMP, ProDMP, KMP and GP-MP share: a motion that is linear in Gaussian weights."""
 
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +11,9 @@ from numpy.typing import ArrayLike
 from kineme.core.arrays import Floats, as_floats
 from kineme.core.errors import KinemeError
 from kineme.core.records import Trajectory
-from kineme.primitives.alignment import Alignment
+from kineme.primitives.alignment import Alignment, align
 from kineme.primitives.base import Primitive
+from kineme.primitives.basis import check_count
 from kineme.primitives.detour import Detour
 from kineme.primitives.inputs import as_point, as_positive, as_samples, clock
 
@@ -46,6 +49,9 @@ class GaussianPrimitive(Primitive):
         detour: What via points add to the mean, beyond what the weights explain.
     """
 
+    # How many phases the fit looks at. None is as many as were recorded.
+    _SAMPLES: ClassVar[int | None] = None
+
     duration: float
     dt: float
     basis: Features = field(repr=False)
@@ -54,6 +60,35 @@ class GaussianPrimitive(Primitive):
     noise: Floats = field(repr=False)
     count: int
     detour: Detour | None = field(default=None, repr=False)
+
+    @classmethod
+    def fit(
+        cls,
+        times: Sequence[ArrayLike],
+        positions: Sequence[ArrayLike],
+        n_basis: int = 20,
+        *,
+        warp: bool = False,
+        trim: bool = True,
+    ) -> Self:
+        """Learn from one demonstration or more, which may differ in length and duration.
+
+        Args:
+            times: One (T,) array of seconds per demonstration.
+            positions: One (T, D) array per demonstration.
+            n_basis: The number of basis functions. A kernel is made to resolve as much detail.
+            warp: Align by dynamic time warping, and not only by stretching time evenly.
+            trim: Ignore stale opening rows.
+        """
+        fewest = 4 * check_count(n_basis) + 12
+        samples = cls._SAMPLES and max(cls._SAMPLES, fewest)
+        aligned = align(times, positions, samples, at_least=fewest, warp=warp, trim=trim)
+        return cls._learn(aligned, n_basis)
+
+    @classmethod
+    @abstractmethod
+    def _learn(cls, aligned: Alignment, n_basis: int) -> Self:
+        """Fit to aligned demonstrations."""
 
     @classmethod
     def _from_weights(

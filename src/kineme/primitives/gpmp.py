@@ -1,18 +1,16 @@
 """Gaussian-process movement primitives."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from kineme.core.archive import stored
 from kineme.core.arrays import Floats
-from kineme.primitives.alignment import align
+from kineme.primitives.alignment import Alignment
 from kineme.primitives.gaussian import GaussianPrimitive, noise_floor
 from kineme.primitives.kernel import KernelBasis, check_size, length_for
 
-_SAMPLES = 200
 _LENGTH_STEP = 2**0.5
 _SIGNAL_TO_NOISE = np.geomspace(1e-2, 1e8, 41)
 
@@ -28,24 +26,16 @@ class GPMP(GaussianPrimitive):
     scale, and each has its own amplitude and sigma.
     """
 
-    @classmethod
-    def fit(
-        cls, times: Sequence[ArrayLike], positions: Sequence[ArrayLike], n_basis: int = 20
-    ) -> "GPMP":
-        """Search a grid of kernel parameters for the highest marginal likelihood.
+    _SAMPLES = 200
 
-        Args:
-            times: One (T,) array of seconds per demonstration.
-            positions: One (T, D) array per demonstration.
-            n_basis: Sets the shortest length scale tried, 2 / n_basis of the duration.
-        """
-        shortest = length_for(n_basis)
-        aligned = align(times, positions, max(_SAMPLES, 4 * n_basis))
+    @classmethod
+    def _learn(cls, aligned: Alignment, n_basis: int) -> Self:
+        """Search a grid of kernel parameters for the highest marginal likelihood."""
         count, _, width = aligned.positions.shape
         check_size(n_basis, width)
         centre, floor = aligned.positions.mean(axis=(0, 1)), noise_floor(aligned)
         paths = aligned.positions - centre
-        lengths = np.exp(np.arange(np.log(shortest), 0, np.log(_LENGTH_STEP)))
+        lengths = np.exp(np.arange(np.log(length_for(n_basis)), 0, np.log(_LENGTH_STEP)))
         bases = [KernelBasis.of_length(length) for length in lengths]
         fits = [_posterior(basis(aligned.phase)[:, :-1], paths, floor) for basis in bases]
         best = int(np.argmax([fit[0] for fit in fits]))

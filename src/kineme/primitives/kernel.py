@@ -8,7 +8,6 @@ import numpy as np
 from kineme.core.archive import stored
 from kineme.core.arrays import Floats
 from kineme.core.errors import KinemeError
-from kineme.primitives.basis import check_count
 
 _LEAST_EIGENVALUE = 1e-10
 _MOST_WEIGHTS = 3000
@@ -59,7 +58,7 @@ class KernelBasis:
 
 def length_for(n_basis: int) -> float:
     """Return the length scale that resolves about as much detail as `n_basis` bumps."""
-    return 2 / check_count(n_basis)
+    return 2 / n_basis
 
 
 def check_size(n_basis: int, channels: int) -> None:

@@ -1,18 +1,15 @@
 """Kernelised movement primitives (Huang et al., 2019)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from kineme.core.archive import stored
-from kineme.primitives.alignment import align
+from kineme.primitives.alignment import Alignment
 from kineme.primitives.gaussian import GaussianPrimitive, noise_floor
 from kineme.primitives.kernel import KernelBasis, check_size, length_for
 from kineme.primitives.reference import regress
-
-_REFERENCE_POINTS = 200
 
 
 @stored("kmp")
@@ -29,26 +26,18 @@ class KMP(GaussianPrimitive):
     reference's overall variance.
     """
 
-    @classmethod
-    def fit(
-        cls, times: Sequence[ArrayLike], positions: Sequence[ArrayLike], n_basis: int = 20
-    ) -> "KMP":
-        """Regress a reference, and fit the kernel to it.
+    _SAMPLES = 200
 
-        Args:
-            times: One (T,) array of seconds per demonstration.
-            positions: One (T, D) array per demonstration.
-            n_basis: Sets the kernel's length scale, 2 / n_basis of the duration.
-        """
-        length = length_for(n_basis)
-        aligned = align(times, positions, max(_REFERENCE_POINTS, 4 * n_basis))
+    @classmethod
+    def _learn(cls, aligned: Alignment, n_basis: int) -> Self:
+        """Regress a reference, and fit the kernel to it."""
         width = aligned.positions.shape[2]
         check_size(n_basis, width)
-        basis = KernelBasis.of_length(length)
+        basis = KernelBasis.of_length(length_for(n_basis))
         design = basis(aligned.phase)[:, :-1]
         floor, centre = noise_floor(aligned), aligned.positions.mean(axis=(0, 1))
         scale = np.maximum(np.ptp(aligned.positions, axis=(0, 1)), floor)
-        means, covariances = regress((aligned.positions - centre) / scale, 2 * n_basis)
+        means, covariances = regress((aligned.positions - centre) / scale)
         precisions = np.linalg.inv(covariances + np.diag((floor / scale) ** 2))
 
         size = design.shape[1] * width

@@ -1,16 +1,15 @@
 """Probabilistic dynamic movement primitives (Li et al., 2023)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from kineme.core.archive import stored
 from kineme.core.arrays import Floats
-from kineme.primitives.alignment import align
-from kineme.primitives.basis import Basis, check_count
+from kineme.primitives.alignment import Alignment
+from kineme.primitives.basis import Basis
 from kineme.primitives.curve import Curve
 from kineme.primitives.dynamics import ALPHA, PHASE_DECAY, grid_steps, phase, respond
 from kineme.primitives.fitting import even_basis
@@ -51,18 +50,9 @@ class ProDMP(GaussianPrimitive):
     """A DMP whose start, goal and weights share one Gaussian distribution."""
 
     @classmethod
-    def fit(
-        cls, times: Sequence[ArrayLike], positions: Sequence[ArrayLike], n_basis: int = 20
-    ) -> "ProDMP":
-        """Fit each demonstration's positions, and take the parameters' mean and covariance.
-
-        Args:
-            times: One (T,) array of seconds per demonstration. One demonstration is enough.
-            positions: One (T, D) array per demonstration.
-            n_basis: The number of basis functions in the forcing term.
-        """
-        basis = SpringBasis(even_basis(check_count(n_basis), PHASE_DECAY))
-        aligned = align(times, positions, at_least=4 * n_basis + 12)
+    def _learn(cls, aligned: Alignment, n_basis: int) -> Self:
+        """Fit each demonstration's positions, and take the parameters' mean and covariance."""
+        basis = SpringBasis(even_basis(n_basis, PHASE_DECAY))
         design = basis(aligned.phase)[:, 1:]
         starts = aligned.positions[:, :1]
         paths = aligned.positions - starts

@@ -1,12 +1,10 @@
 """Probabilistic movement primitives (Paraschos et al., 2013)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-
-from numpy.typing import ArrayLike
+from typing import Self
 
 from kineme.core.archive import stored
-from kineme.primitives.alignment import align
+from kineme.primitives.alignment import Alignment
 from kineme.primitives.basis import Basis
 from kineme.primitives.gaussian import GaussianPrimitive, ridge
 
@@ -19,18 +17,9 @@ class ProMP(GaussianPrimitive):
     """Gaussian bumps in time, weighted as the demonstrations weight them."""
 
     @classmethod
-    def fit(
-        cls, times: Sequence[ArrayLike], positions: Sequence[ArrayLike], n_basis: int = 20
-    ) -> "ProMP":
-        """Fit ridge weights to each demonstration, and take their mean and covariance.
-
-        Args:
-            times: One (T,) array of seconds per demonstration. One demonstration is enough.
-            positions: One (T, D) array per demonstration.
-            n_basis: The number of basis functions.
-        """
+    def _learn(cls, aligned: Alignment, n_basis: int) -> Self:
+        """Fit ridge weights to each demonstration, and take their mean and covariance."""
         basis = Basis.uniform(n_basis, SHARPNESS)
-        aligned = align(times, positions, at_least=4 * n_basis)
         design = basis(aligned.phase)
         # The basis sums to 1, so an offset passes straight into the weights, free of the ridge.
         origin = aligned.positions[0, 0]

@@ -14,11 +14,10 @@ from kineme.primitives.detour import Detour
 from kineme.primitives.inputs import Samples
 from kineme.primitives.smoothing import smooth
 
-COMPONENTS = 40
-_SAMPLES_PER_COMPONENT = 4
-_EM_STEPS = 20
-_VARIANCE_FLOOR = 1e-4
-_EASING = 0.08
+COMPONENTS = 100
+_OVERLAP = 0.65  # a slice's standard deviation, in gaps between slices
+_FLOOR = 1e-6  # of each channel's range
+_EASING = 0.04
 _END_STEPS = 200
 
 
@@ -70,7 +69,8 @@ class Reference:
         # The rate at which the demonstrations were recorded is the one that shows their noise.
         rows = np.linspace(0, 1, min(len(phase), round(aligned.duration / aligned.dt) + 1))
         average = interpolate(rows, phase, aligned.positions.mean(axis=0))
-        wanted = smooth(Samples(rows, average, aligned.duration), _END_STEPS).nodes[:2, [0, -1]]
+        curve = smooth(Samples(rows, average, aligned.duration), _END_STEPS, trim=False)
+        wanted = curve.nodes[:2, [0, -1]]
         found = np.stack([mean, np.gradient(mean, phase[1], axis=0, edge_order=2)])[:, [0, -1]]
         offsets = np.zeros((4, 2, mean.shape[1]))
         offsets[[0, -1]] = (wanted - found).swapaxes(0, 1)
@@ -92,57 +92,42 @@ def regress(aligned: Floats, components: int = COMPONENTS) -> tuple[Floats, Floa
         m(t)   = sum g_k m_k
         S(t)   = sum g_k [S_yy - S_yt S_ty / S_tt + (m_k - m)(m_k - m)']
     """
-    samples = aligned.shape[1]
     if components < 1:
         raise KinemeError(f"components must be at least 1, not {components}.")
-    components = min(components, max(1, samples // _SAMPLES_PER_COMPONENT))
-    centre, scale = aligned.mean(axis=(0, 1)), aligned.std(axis=(0, 1))
-    phase = np.linspace(0.0, 1.0, samples)
-    # Blurring phase keeps the gates overlapping, hence the reference smooth.
-    blur = (0.25 / components) ** 2
-    standard = (aligned - centre) / np.where(scale > 0, scale, 1.0)
-    masses, means, covariances = _mixture(phase, standard, components, blur)
-
+    phase = np.linspace(0.0, 1.0, aligned.shape[1])
+    components = min(components, len(phase))
+    origin = aligned[0, 0]
+    masses, means, covariances = _mixture(phase, aligned - origin, components)
     offsets, spans = phase[:, None] - means[:, 0], covariances[:, 0, 0]
-    gates = _softmax(np.log(masses) - (np.log(spans + blur) + offsets**2 / (spans + blur)) / 2)
-    slopes = covariances[:, 0, 1:] / (spans[:, None] + 1e-9 * blur)
+    gates = _softmax(np.log(masses) - (np.log(spans) + offsets**2 / spans) / 2)
+    slopes = covariances[:, 0, 1:] / spans[:, None]
     lines = means[:, 1:] + offsets[:, :, None] * slopes
     mean = np.einsum("pk,pkd->pd", gates, lines)
     within = covariances[:, 1:, 1:] - slopes[:, :, None] * covariances[:, None, 0, 1:]
     apart = lines - mean[:, None]
     covariance = np.tensordot(gates, within, 1) + (gates[:, :, None] * apart).mT @ apart
-    covariance += 1e-12 * np.eye(len(scale))
-    return centre + scale * mean, covariance * np.outer(scale, scale)
+    return origin + mean, covariance + np.diag((_FLOOR * np.ptp(aligned, axis=(0, 1))) ** 2)
 
 
-def _mixture(
-    phase: Floats, aligned: Floats, components: int, blur: float
-) -> tuple[Floats, Floats, Floats]:
-    """Fit a mixture to (phase, position) by EM, starting from equal slices of time.
+def _mixture(phase: Floats, aligned: Floats, components: int) -> tuple[Floats, Floats, Floats]:
+    """Fit one Gaussian over (phase, position) to each of several overlapping slices of time.
 
-    The demonstrations' samples at one phase share their responsibilities. No component can then
-    follow a single demonstration, and a step costs the same however many there are.
+    EM would go on from here, and raise the mixture's likelihood. But it pulls components onto
+    single demonstrations and straight stretches, and the regression gets rougher and less true.
     """
-    count, samples, width = aligned.shape
     points = np.column_stack([phase, aligned.mean(axis=0)])
-    deviations = (aligned - points[:, 1:]).transpose(1, 0, 2)
+    deviations = (aligned - points[:, 1:]).swapaxes(0, 1)
     squares = points[:, :, None] * points[:, None]
-    squares[:, 1:, 1:] += deviations.mT @ deviations / count
-    floor = np.diag([blur] + [_VARIANCE_FLOOR] * width)
-    shares = np.eye(components)[np.arange(samples) * components // samples]
-    for _ in range(_EM_STEPS):
-        masses = shares.sum(axis=0) + 1e-12
-        means = shares.T @ points / masses[:, None]
-        covariances = np.tensordot(shares / masses, squares, (0, 0))
-        covariances -= means[:, :, None] * means[:, None]
-        precisions = np.linalg.inv(covariances + floor)
-        pulls = np.einsum("kij,kj->ki", precisions, means)
-        distances = np.tensordot(squares, precisions, ((1, 2), (1, 2))) - 2 * points @ pulls.T
-        distances += (pulls * means).sum(axis=1) - np.linalg.slogdet(precisions)[1]
-        shares = _softmax(np.log(masses) - distances / 2)
-    return masses, means, covariances
+    squares[:, 1:, 1:] += deviations.mT @ deviations / len(aligned)
+    distances = phase[:, None] * (components - 1) - np.arange(components)
+    shares = _softmax(-((distances / _OVERLAP) ** 2) / 2)
+    masses = shares.sum(axis=0)
+    means = shares.T @ points / masses[:, None]
+    squares = np.tensordot(shares / masses, squares, (0, 0))
+    return masses, means, squares - means[:, :, None] * means[:, None]
 
 
 def _softmax(scores: Floats) -> Floats:
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    # The far tails would be subnormal numbers, which are very slow.
+    weights = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -100))
     return weights / weights.sum(axis=1, keepdims=True)

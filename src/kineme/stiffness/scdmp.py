@@ -13,16 +13,20 @@ from kineme.primitives.alignment import Alignment, align
 from kineme.primitives.base import Primitive
 from kineme.primitives.basis import Basis
 from kineme.primitives.dmp import DMP
-from kineme.primitives.dynamics import PHASE_DECAY, grid_steps, phase, target_forcing
+from kineme.primitives.dynamics import ALPHA, PHASE_DECAY, grid_steps, phase, target_forcing
+from kineme.primitives.fitting import even_basis, fit_forcing, fit_position
 from kineme.primitives.inputs import Samples, as_positive
+from kineme.primitives.metrics import weighted_rmse
 from kineme.primitives.reference import Reference, regress
 from kineme.primitives.smoothing import smooth
 from kineme.stiffness import layout, matrices
 from kineme.stiffness.criticality import criticality
 
 METHODS = ("position", "published")
-_EMPHASIS = 2
+# Distances are weighted by criticality, so their squares by its square. None counts for nothing.
+_EMPHASIS, _LEAST_CRITICAL = 2, 0.1
 _FIRST_SHARPNESS = 0.5
+_ITERATIONS = 60
 _SOFTEST = 1e-3  # of an axis's highest stiffness, since 0 has no logarithm
 
 
@@ -57,6 +61,7 @@ class SCDMP(Primitive):
         prior: str = "network",
         samples: int = 1000,
         warp: bool = False,
+        trim: bool = True,
     ) -> "SCDMP":
         """Infer criticality from demonstrations, and fit a DMP to their reference.
 
@@ -72,18 +77,20 @@ class SCDMP(Primitive):
             prior: How criticality is refined: "network" (STR-Net), "average" or "bare".
             samples: P, the reference's length.
             warp: Align by dynamic time warping, and not only by stretching time evenly.
+            trim: Ignore stale opening rows.
         """
-        aligned = align(times, positions, samples, warp=warp)
+        aligned = align(times, positions, samples, warp=warp, trim=trim)
         reference = Reference.of(aligned)
         profile = None if stiffness is None else _typical_stiffness(aligned, stiffness)
         axes = profile if profile is None or profile.ndim == 2 else np.einsum("pee->pe", profile)
         critical = criticality(aligned.positions, axes, prior)
-        dmp = _follow(reference, critical, n_basis, method)
+        dmp = replace(_follow(reference, critical, n_basis, method), dt=aligned.dt)
         return cls(aligned.duration, aligned.dt, dmp, reference, critical, profile)
 
     def refit(self, method: str) -> "SCDMP":
         """Fit the same reference and criticality by another of `fit`'s methods."""
-        return replace(self, dmp=_follow(self.reference, self.criticality, len(self.basis), method))
+        dmp = _follow(self.reference, self.criticality, len(self.basis), method)
+        return replace(self, dmp=replace(dmp, dt=self.dt))
 
     @property
     def basis(self) -> Basis:
@@ -127,12 +134,21 @@ def _follow(reference: Reference, critical: Floats, n_basis: int, method: str) -
     """Lay out a basis by criticality, and fit it to the reference."""
     if method not in METHODS:
         raise UnknownNameError("method", method, METHODS)
-    times, mean, centres = reference.times, reference.mean, layout.centres(critical, n_basis)
-    if method == "position":
-        basis = Basis.around(centres, _FIRST_SHARPNESS)
-        return DMP.fit(times, mean, basis=basis, adaptive=True, importance=critical**_EMPHASIS)
-    u = times / times[-1]
-    curve = smooth(Samples(u, mean, times[-1]), grid_steps(n_basis))
-    forcing = interpolate(u, curve.grid, target_forcing(curve))
-    basis, _ = layout.descend(centres, phase(u), forcing)
-    return DMP.fit(times, mean, basis=basis, objective="forcing")
+    centres, u = layout.centres(critical, n_basis), reference.times / reference.times[-1]
+    samples = Samples(u, reference.mean, float(reference.times[-1]))
+    curve = smooth(samples, grid_steps(n_basis), trim=False)
+    if method == "published":
+        forcing = interpolate(u, curve.grid, target_forcing(curve))
+        basis, _ = layout.descend(centres, phase(u), forcing)
+        weights = fit_forcing(curve, basis, np.ones_like(curve.grid), ALPHA, PHASE_DECAY)
+        return DMP.following(curve, samples, basis, weights)
+
+    importance = np.interp(curve.grid, u, np.maximum(critical, _LEAST_CRITICAL) ** _EMPHASIS)
+
+    def fit(first: Basis) -> DMP:
+        fitted = fit_position(curve, first, importance, ALPHA, PHASE_DECAY, _ITERATIONS)
+        return DMP.following(curve, samples, *fitted)
+
+    # The search is local, and where criticality misleads it, the even layout is the better start.
+    fits = map(fit, [Basis.around(centres, _FIRST_SHARPNESS), even_basis(n_basis, PHASE_DECAY)])
+    return min(fits, key=lambda dmp: weighted_rmse(dmp.curve.nodes[0], curve.nodes[0], importance))
