@@ -70,7 +70,7 @@ def test_cuts_are_added_moved_and_removed_and_skills_changed(reviewer, report):
     page.get_by_role("button", name="Undo").click()
     expect(page.get_by_role("slider")).to_have_count(2)
     page.get_by_role("button", name="Reset").click()
-    expect(page.get_by_role("button", name="Download labels")).to_be_disabled()
+    expect(page.locator("#status")).to_be_empty()
 
 
 def test_a_rename_alone_marks_one_segment_of_each_skill(reviewer, report, demos):
@@ -103,9 +103,13 @@ def test_cuts_are_data_rows_in_a_thinned_recording_with_an_uneven_clock(reviewer
     page.mouse.down()
     page.mouse.move(reviewer.point(0.25)[0], reviewer.point(0)[1] + 120, steps=3)
     page.mouse.up()
-    expect(page.get_by_role("slider")).to_have_count(1)
+    expect(page.locator(".cut")).to_have_count(1)
     reviewer.drag(1, 0.55)
     assert demo.times[reviewer.labels()[0][2]] == pytest.approx(16, abs=0.25)
+    page.get_by_label("Scroll through time").press("End")
+    expect(page.locator("#ribbon")).to_have_text("Cretreat")
+    page.get_by_role("button", name="Zoom out").click()
+    expect(page.locator(".cut")).to_have_count(2)
 
 
 def test_names_stay_text(reviewer, report, demos, skills, tmp_path):

@@ -33,7 +33,7 @@ def test_panels_put_moving_measurements_first():
     stack = panels(list(extents), np.outer([0, 1], list(extents.values())))
     assert [panel.title for panel in stack] == [
         *("left joint", "right joint", "gripper", "m2 velocity", "m3 velocity"),
-        *("m1 velocity", "joint command", "position"),
+        *("position", "joint command", "m1 velocity"),
     ]
 
 

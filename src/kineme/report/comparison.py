@@ -19,7 +19,7 @@ def plot_comparison(comparison: "Comparison") -> "Figure":
     scdmp = comparison.scdmp
     times, traces = scdmp.reference.times, []
     for index, (name, primitive) in enumerate(comparison.primitives.items()):
-        line = channel_line(name, index) | {"legendgroup": name}
+        line: Spec = channel_line(name, index) | {"legendgroup": name}
         distances = np.linalg.norm(comparison.path(primitive) - scdmp.reference.mean, axis=1)
         traces.append(line | {"x": times, "y": distances, "xaxis": "x2", "yaxis": "y2"})
         scores = comparison.score(primitive)

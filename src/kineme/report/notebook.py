@@ -12,11 +12,10 @@ from kineme.report.looks import Spec, axis, figure, literal, skill_look
 from kineme.report.selection import worth_showing
 from kineme.report.signals import panels, thin
 from kineme.report.skill_figures import SkillFigures
+from kineme.skills import Skill
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
-
-    from kineme.skills import Skill
 
 _MOST_TIMELINES = 60
 _MOST_PANELS = 8
@@ -60,7 +59,7 @@ def plot_trajectory(trajectory: Trajectory, names: Sequence[str] = ()) -> "Figur
     return _stack(trajectory.times, trajectory.positions, channels, trajectory.segments, names)
 
 
-def plot_skill(skill: "Skill", pieces: Sequence[Demonstration] = (), index: int = 0) -> "Figure":
+def plot_skill(skill: Skill, pieces: Sequence[Demonstration] = (), index: int = 0) -> "Figure":
     """Draw a skill's primitive and spread over its segments, beside its 3-D path.
 
     `index` is the skill's place in its library, which sets its colour.

@@ -6,39 +6,37 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from kineme.core.arrays import Floats
 from kineme.core.records import Demonstration, Labelling, Segment
+from kineme.formats import Skipped
+from kineme.planning import SkillGraph
 from kineme.report.graph import draw_graph
 from kineme.report.looks import Spec, axis, figure, skill_look
 from kineme.report.selection import MOST_SHOWN, listed
 from kineme.report.signals import PANELS_AT_FIRST, Panel, panels, thin
 from kineme.report.skill_figures import SkillFigures
 from kineme.report.summary import UNUSUAL_ABOVE, summarise
-
-if TYPE_CHECKING:
-    from kineme.formats import Skipped
-    from kineme.planning import SkillGraph
-    from kineme.skills import Skill
+from kineme.skills import Skill
 
 _SCRIPTS = "parts.js", "edits.js", "signals.js", "editor.js", "timelines.js", "main.js"
 _MARGIN = {"l": 48, "r": 150, "t": 20, "b": 18}
 _MOST_VALUES = 700_000
-_FEWEST_POINTS, _MOST_POINTS = 200, 8_000
+_FEWEST_POINTS, _MOST_POINTS = 200, 40_000
 _JSON: dict[str, Any] = {"separators": (",", ":")}
 _SPARE_LOOKS = 26
 _ANCHORS = 3
 
 
 def render(
-    skills: Sequence["Skill"],
-    graph: "SkillGraph",
+    skills: Sequence[Skill],
+    graph: SkillGraph,
     shown: Sequence[Demonstration],
     labellings: Sequence[Labelling],
-    skipped: Iterable["Skipped"] = (),
+    skipped: Iterable[Skipped] = (),
     notes: Iterable[str] = (),
     examples: Iterable[Segment] = (),
 ) -> str:
@@ -162,7 +160,7 @@ def _charts(stack: Sequence[Panel], demo: Demonstration) -> list[Spec]:
 
 
 def _figures(
-    skill: "Skill", place: int, drawn: Sequence[Labelling], demos: Mapping[str, Demonstration]
+    skill: Skill, place: int, drawn: Sequence[Labelling], demos: Mapping[str, Demonstration]
 ) -> Spec:
     # Half of the drawn demonstrations were picked for being unusual, and would mislead here.
     pairs = [(each, s) for each in drawn for s in each.segments if s.skill == skill.name]
@@ -172,7 +170,7 @@ def _figures(
     return {"channels": figures.channels(), "path": figures.path()}
 
 
-def _typical(skill: "Skill", labellings: Sequence[Labelling]) -> list[Segment]:
+def _typical(skill: Skill, labellings: Sequence[Labelling]) -> list[Segment]:
     """Return a few segments that can stand for a skill in a labels file, the best first."""
 
     def doubt(segment: Segment) -> tuple[float, float]:

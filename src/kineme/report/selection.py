@@ -6,7 +6,7 @@ import numpy as np
 
 from kineme.core.records import Labelling
 
-MOST_SHOWN = 120
+MOST_SHOWN = 200
 _MOST_LISTED = 5_000
 _MOST_SEGMENTS_LISTED = 40_000
 

@@ -20,8 +20,8 @@ _TELLING_ROLES = (Role.POSITION, Role.JOINT, Role.GRIPPER, Role.WRENCH, Role.ORI
 class Panel(NamedTuple):
     """Channels of one quantity, drawn against one axis."""
 
-    title: str
     columns: tuple[int, ...]
+    title: str
 
     def lines(self, channels: Sequence[Channel]) -> list[Spec]:
         """Return one trace without data for each column."""
@@ -59,15 +59,14 @@ def ranked_groups(channels: Sequence[Channel], values: Floats) -> list[Group]:
 
 
 def panels(channels: Sequence[Channel], values: Floats) -> list[Panel]:
-    """Return the panels for (T, D) values: the most telling in recorded order, then the rest."""
+    """Return the panels for (T, D) values: the most telling, then the rest, in recorded order."""
     stack = []
     for group in ranked_groups(channels, values):
         shares = np.array_split(group.columns, -(-len(group.columns) // MOST_LINES))
         for number, share in enumerate(shares, start=1):
             suffix = f" {number}/{len(shares)}" if len(shares) > 1 else ""
-            stack.append(Panel(title(group) + suffix, tuple(share.tolist())))
-    first = sorted(stack[:PANELS_AT_FIRST], key=lambda panel: panel.columns)
-    return first + stack[PANELS_AT_FIRST:_MOST_PANELS]
+            stack.append(Panel(tuple(share.tolist()), title(group) + suffix))
+    return sorted(stack[:PANELS_AT_FIRST]) + sorted(stack[PANELS_AT_FIRST:_MOST_PANELS])
 
 
 def title(group: Group) -> str:

@@ -1,7 +1,6 @@
 """Figures of one skill: its channels over time, and its path in three dimensions."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,10 +9,8 @@ from kineme.core.channels import Role, groups
 from kineme.core.records import Demonstration
 from kineme.report.looks import GREY, INK, Spec, axis, figure, literal
 from kineme.report.signals import ranked_groups, short_names, title
+from kineme.skills import Skill
 from kineme.skills.angles import respelled
-
-if TYPE_CHECKING:
-    from kineme.skills import Skill
 
 _MOST_PIECES = 12
 _MOST_CHANNELS = 12
@@ -28,7 +25,7 @@ _CRITICALITY = {"colorscale": "Cividis", "reversescale": True, "cmin": 0, "cmax"
 class SkillFigures:
     """Draws a skill's primitive over its segments, each stretched to the skill's duration."""
 
-    def __init__(self, skill: "Skill", pieces: Sequence[Demonstration], colour: str) -> None:
+    def __init__(self, skill: Skill, pieces: Sequence[Demonstration], colour: str) -> None:
         self.skill, self.colour = skill, colour
         self.phase = np.linspace(0, 1, _POINTS_IF_PERIODIC if skill.periodic else _POINTS)
         self.primitive = skill.rollout(times=self.phase * skill.duration).positions

@@ -5,7 +5,6 @@ class Editor {
     this.signals = new Signals(() => this.draw());
     byId("confirm").onclick = () => edits.confirm(this.demo);
     byId("reset").onclick = () => edits.reset(this.demo);
-    byId("whole").onclick = () => this.signals.zoom(this.signals.whole);
     byId("split").onclick = () => this.#split(this.segment);
     byId("remove").onclick = () => this.#remove(this.segment);
     byId("start").onchange = ({ target }) => this.#move(this.segment, target.valueAsNumber);
@@ -38,11 +37,10 @@ class Editor {
     ].filter(Boolean).join(" · ");
     byId("confirm").hidden = edits.isPinned(demo);
     byId("reset").hidden = byId("pinned").hidden = !edits.isPinned(demo);
-    byId("whole").hidden = view === whole;
     this.#drawSegments(timeline);
     const inView = (time) => view[0] <= time && time <= view[1];
     const cuts = [...timeline.skills.keys()].filter((cut) => cut && inView(timeline.times[cut]));
-    refill(byId("cuts"), cuts.map((cut) => this.#handle(cut)));
+    refill(byId("cuts"), cuts.length > MOST_CUTS ? [] : cuts.map((cut) => this.#handle(cut)));
     this.#drawControls(timeline);
   }
 

@@ -30,7 +30,6 @@ function drawStatus() {
     edits.renamedCount && `${count(edits.renamedCount, "skill")} renamed`,
   ].filter(Boolean);
   byId("status").textContent = changes.join(", ");
-  byId("download").disabled = changes.length === 0;
   byId("undo").disabled = !edits.canUndo;
   byId("next-step").hidden = true;
 }

@@ -1,6 +1,7 @@
 // Small parts of the page that several views use. Users' text only ever enters as text.
 
 const UNUSUAL = REPORT.unusualAbove;
+const MOST_CUTS = 60; // More handles than this in view would cover the signals.
 const PLOT_CONFIG = { displayModeBar: false, responsive: true, showTips: false };
 
 const byId = (id) => document.getElementById(id);

@@ -10,6 +10,12 @@ class Samples {
     this.times = floats.subarray(0, points);
     this.rows = Array.from(this.times, (_, i) => Math.min(i * stride, rows.at(-1) - 1));
   }
+
+  // The half-open range of points that covers a span of time.
+  covering([from, to]) {
+    const first = Math.max(this.times.findLastIndex((time) => time <= from), 0);
+    return [first, this.times.findLastIndex((time) => time < to) + 2];
+  }
 }
 
 function interpolate(at, xs, ys) {
@@ -25,6 +31,9 @@ class Signals {
     this.switches = [...document.querySelectorAll("#panels input")];
     this.charts = [...document.querySelectorAll("#charts .chart")];
     for (const input of [...this.switches, byId("relative")]) input.onchange = () => this.#draw();
+    byId("whole").onclick = () => this.zoom(this.whole);
+    byId("pan").oninput = ({ target: { valueAsNumber: from } }) =>
+      this.zoom([from, from + this.view[1] - this.view[0]]);
   }
 
   show(demo) {
@@ -33,7 +42,7 @@ class Signals {
     this.whole = [0, demo.times.at(-1)];
     byId("panels").hidden = !this.samples;
     byId("no-signals").hidden = Boolean(this.samples);
-    this.zoom(this.whole);
+    this.zoom(demo.skills.length > MOST_CUTS ? [0, demo.times[MOST_CUTS / 3]] : this.whole);
   }
 
   rowAt(time) { return Math.round(interpolate(time, this.clock.times, this.clock.rows)); }
@@ -41,6 +50,8 @@ class Signals {
 
   zoom(view) {
     this.view = view;
+    byId("zoomed").hidden = view === this.whole;
+    Object.assign(byId("pan"), { max: this.whole[1] - (view[1] - view[0]), value: view[0] });
     this.#draw();
     this.onZoom();
   }
@@ -52,10 +63,11 @@ class Signals {
       const chart = this.charts[index];
       chart.parentElement.hidden = !visible[index];
       if (!visible[index]) return;
+      const points = this.samples.covering(this.view);
       const data = figure.data.map((line, i) => {
-        const values = this.samples.channel(first + i);
+        const values = this.samples.channel(first + i).subarray(...points);
         const y = byId("relative").checked ? values.map((value) => value - values[0]) : values;
-        return { ...line, x: this.samples.times, y };
+        return { ...line, x: this.samples.times.subarray(...points), y };
       });
       const height = Math.max(share, 52 + 19 * data.length); // Room for the whole legend.
       const layout = structuredClone(figure.layout);

@@ -7,6 +7,7 @@ class Timelines {
     recorded: (a, b) => a.index - b.index,
     duration: (a, b) => b.times.at(-1) - a.times.at(-1),
     segments: (a, b) => b.skills.length - a.skills.length,
+    drawn: (a, b) => Boolean(b.signals) - Boolean(a.signals) || a.unusual - b.unusual,
   };
 
   constructor(demos, editor) {
