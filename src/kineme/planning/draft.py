@@ -8,36 +8,35 @@ import numpy as np
 from kineme.core import rotations
 from kineme.core.arrays import Floats, as_floats
 from kineme.core.errors import KinemeError
+from kineme.core.records import Segment, Trajectory
 from kineme.planning.anatomy import Anatomy
 from kineme.planning.envelope import Envelope
 from kineme.planning.gripper import Switch, differs
 from kineme.planning.request import Step, number, positive
-from kineme.planning.spline import Stroke, ease
+from kineme.planning.spline import Stroke, ease, join
 from kineme.planning.stage import Stage
-from kineme.planning.uses import Leg, Use
+from kineme.planning.uses import STILL, Leg, Use
+from kineme.primitives.loops import normalise
 from kineme.skills import Skill
 
 _TICK = 0.03  # Seconds between the points that are taken from a primitive.
 _LEAST_POINTS, _MOST_POINTS = 21, 1_000_000
 _LEAST_LEG = 0.2  # Seconds.
+_MOST_VALUES = 50_000_000
+_TOO_FAST = 1.2
 _RUN_UP = 0.3  # Seconds to reach the top speed.
 _EASE_ACCELERATION = 5.8  # The peak of `ease`, for unit distance and time.
 
 
 class Draft:
-    """A plan in the making.
-
-    Attributes:
-        strokes: The paths so far.
-        row: (D,) where they end.
-        fastest: The top speed of the latest step, as a multiple of the demonstrations'.
-    """
+    """A plan in the making: the strokes so far, and the (D,) row at which they end."""
 
     def __init__(self, anatomy: Anatomy, envelope: Envelope, stage: Stage, row: Floats) -> None:
         self._anatomy, self._envelope, self._stage = anatomy, envelope, stage
-        self.strokes: list[Stroke] = []
-        self.row = row
-        self.fastest = 0.0
+        self._strokes: list[Stroke] = []
+        self._row = row
+        self._steps: list[tuple[str, int]] = []  # Each one's skill and last stroke.
+        self._notes: list[str] = []
 
     def add(self, step: Step, skill: Skill, use: Use, follows: bool) -> None:
         """Append a step. One that does not follow on as demonstrated goes to its usual place."""
@@ -57,11 +56,14 @@ class Draft:
             end = self._end(leg, origin, leg.still or (leg.relative and follows))
             if not use.idle:
                 self._stage.tie(end, leg.end, step)
+            if step.cycles is not None:  # Part of a cycle ends elsewhere on the loop.
+                end += path[-1] - self._anatomy.aligned(skill.goal[None], path[-1])[0]
             end = self._stage.set(end, goal) if goal and index >= arrival else end
             shares = {(at - phase) / (leg.phase - phase): values for at, values in via.items()}
             points, pinned, least = self._bend(path, leg, end, shares)
             self._stage.carry(points, leg.carried, step)
-            moves.append((len(self.strokes), self._pace(points)))
+            speed = max(self._envelope.speed, self._peak(path) / durations[index]) or np.inf
+            moves.append((len(self._strokes), self._peak(points) / speed))
             duration = max(durations[index], least, moves[-1][1])
             self._append(Stroke(points, duration, bool(goal or leg.switch), pinned))
             if leg.switch:
@@ -70,19 +72,50 @@ class Draft:
 
         scale = 1.0
         if step.duration is not None:
-            natural = sum(self.strokes[index].duration for index, _ in moves)
+            natural = sum(self._strokes[index].duration for index, _ in moves)
             scale = positive(step.duration, "The duration") / natural
         for index, _ in moves:
-            self.strokes[index].duration *= scale
-        self.fastest = max(pace / self.strokes[index].duration for index, pace in moves)
+            self._strokes[index].duration *= scale
+        self._steps.append((skill.name, len(self._strokes) - 1))
+        haste = max(pace / self._strokes[index].duration for index, pace in moves)
+        if haste > _TOO_FAST:
+            self._notes.append(
+                f"Step {len(self._steps)} ({skill.name}) moves {haste:.1f} times as fast as the "
+                "demonstrations did."
+            )
+
+    def sample(self, rate: float, notes: list[str]) -> Trajectory:
+        """Return the plan at a rate in hertz, with its own notes after the given ones."""
+        clock = np.cumsum([stroke.duration for stroke in self._strokes])
+        if clock[-1] * rate * len(self._row) > _MOST_VALUES:
+            raise KinemeError(
+                f"{clock[-1]:.3g} s at {rate:g} Hz is too many rows. Lower the rate, or plan less."
+            )
+        # The last row comes at or after the end, so the rows stay even and it is truly at rest.
+        last = max(ceil(clock[-1] * rate - 1e-9), 1)
+        times = np.arange(last + 1) / rate
+        curve = join(self._strokes, np.append(times[:-1], np.inf))
+        for columns in self._anatomy.quaternions:
+            normalise(curve, np.array(columns))
+
+        skills, strokes = zip(*self._steps, strict=True)
+        cuts = np.minimum(np.searchsorted(times, clock[list(strokes[:-1])]), last).tolist()
+        segments = tuple(
+            Segment("plan", start, stop, skill, start / rate, min(stop, last) / rate)
+            for (start, stop), skill in zip(pairwise([0, *cuts, last + 1]), skills, strict=True)
+        )
+        told = tuple(dict.fromkeys(notes + self._notes))
+        return Trajectory(
+            times, curve[0], curve[1], curve[2], self._anatomy.channels, segments, told
+        )
 
     def _values(self, given: object) -> dict[int, float]:
         """Return a goal or a via point by column."""
         held, channels = self._anatomy.held, self._anatomy.channels
         if isinstance(given, np.ndarray | list | tuple):
             row = as_floats(given, "The goal")
-            if row.shape != self.row.shape:
-                raise KinemeError(f"Name the channels of a goal, or give all {len(self.row)}.")
+            if row.shape != self._row.shape:
+                raise KinemeError(f"Name the channels of a goal, or give all {len(self._row)}.")
             return {column: value for column, value in enumerate(row) if column not in held}
         values = {} if given is None else self._stage.columns(given)  # type: ignore[arg-type]
         for column in values.keys() & held:
@@ -121,9 +154,9 @@ class Draft:
             columns = list(group.columns)
             if group.form == "quaternion":
                 turn = rotations.multiply(end[columns], rotations.conjugate(origin[columns]))
-                end[columns] = rotations.multiply(turn, self.row[columns])
+                end[columns] = rotations.multiply(turn, self._row[columns])
             else:
-                end[columns] += self.row[columns] - origin[columns]
+                end[columns] += self._row[columns] - origin[columns]
         return end
 
     def _bend(
@@ -131,8 +164,11 @@ class Draft:
     ) -> tuple[Floats, list[int], float]:
         """Return a path moved to run from here to an end, its via points, and its least time."""
         anatomy, last = self._anatomy, len(path) - 1
-        path = anatomy.aligned(path, self.row)
-        before = self.row - path[0]
+        path = anatomy.aligned(path, self._row)
+        weights = self._envelope.weights
+        if leg.still and np.linalg.norm((path - path[0]) * weights, axis=1).max() > 2 * STILL:
+            path[:] = path[0]  # The skill moves in other places of the task, but not in this one.
+        before = self._row - path[0]
         after = anatomy.aligned(end[None], path[-1] + before)[0] - path[-1]
         begin, finish = leg.window
         blend = ease((np.arange(last + 1) / last - begin) / (finish - begin))
@@ -150,7 +186,7 @@ class Draft:
         if pins:
             self._tidy(points)
 
-        detour = np.linalg.norm((after - before) * self._envelope.weights)
+        detour = np.linalg.norm((after - before) * weights)
         speed = self._envelope.speed or np.inf
         least = sqrt(_EASE_ACCELERATION * detour * _RUN_UP / speed) / (finish - begin)
         return points, list(pins), least
@@ -158,7 +194,7 @@ class Draft:
     def _tidy(self, points: Floats) -> None:
         """Hold grippers and objects, keep quaternions unit, and forces and the like in range."""
         anatomy, expected = self._anatomy, self._anatomy.expected
-        points[0], points[:, anatomy.held] = self.row, self.row[anatomy.held]
+        points[0], points[:, anatomy.held] = self._row, self._row[anatomy.held]
         for columns in anatomy.quaternions:
             points[:, columns] /= np.linalg.norm(points[:, columns], axis=1, keepdims=True)
         if expected:
@@ -167,31 +203,31 @@ class Draft:
             high = np.maximum(self._envelope.high[expected], ends.max(axis=0))
             points[:, expected] = np.clip(points[:, expected], low, high)
 
-    def _pace(self, points: Floats) -> float:
-        """Return the least time in which a path is no faster than the demonstrations."""
+    def _peak(self, points: Floats) -> float:
+        """Return the top speed along a path, if it took one second."""
         moves = (points[1:] - points[:-1]) * self._envelope.weights
         longest = sqrt(np.einsum("ij,ij->i", moves, moves).max())
-        return longest * len(moves) / (self._envelope.speed or np.inf)
+        return longest * len(moves)
 
     def _ready(self, use: Use) -> None:
         """Bring each gripper to the state that a use starts with."""
         for gripper, grip in zip(self._anatomy.grippers, use.grips, strict=True):
             span = self._envelope.gripper_span(gripper)
-            if differs(self.row[gripper.columns[0]], grip.levels[0], span):
+            if differs(self._row[gripper.columns[0]], grip.levels[0], span):
                 self._switch(grip)
 
     def _switch(self, switch: Switch) -> None:
         """Stop, command a gripper, and wait for it."""
-        after = self.row.copy()
+        after = self._row.copy()
         after[self._anatomy.grippers[switch.gripper].columns] = switch.levels
-        if self.strokes:
-            self.strokes[-1].stops = True
-        self._append(Stroke(np.array([self.row, after]), switch.ramp))
+        if self._strokes:
+            self._strokes[-1].stops = True
+        self._append(Stroke(np.array([self._row, after]), switch.ramp))
         self._append(Stroke(np.array([after, after]), switch.wait - switch.ramp))
 
     def _append(self, stroke: Stroke) -> None:
-        self.strokes.append(stroke)
-        self.row = stroke.points[-1]
+        self._strokes.append(stroke)
+        self._row = stroke.points[-1]
 
 
 def _triples(items: list[int]) -> list[tuple[int, int, int]]:

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
-from math import ceil
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,19 +12,17 @@ from kineme.core.archive import stored
 from kineme.core.arrays import Floats
 from kineme.core.channels import Role
 from kineme.core.errors import KinemeError
-from kineme.core.records import Demonstration, Labelling, Segment, Trajectory
+from kineme.core.records import Demonstration, Labelling, Trajectory
 from kineme.planning.anatomy import Anatomy
 from kineme.planning.draft import Draft
 from kineme.planning.envelope import Envelope
 from kineme.planning.graph import SkillGraph, learn_graph
 from kineme.planning.request import Scene, Step, Values, positive
-from kineme.planning.spline import join, normalise
+from kineme.planning.routes import Routes
 from kineme.planning.stage import Stage
 from kineme.planning.uses import Use, bare_use, learn_uses
 from kineme.skills import Skill
 
-_MOST_VALUES = 50_000_000
-_TOO_FAST = 1.2
 DISAGREE = (
     "The scene and the goals move the hand's pose. The joint columns follow it only with a robot "
     "model (--robot)."
@@ -74,43 +71,31 @@ class Planner:
         rate = self.envelope.rate if rate is None else positive(rate, "The rate")
         stage = Stage(self._anatomy, self.uses[0].start.row, scene)
         state = stage.columns(scene.state)
+        done = [] if after is None else [after]
+        for name in (*done, *(goals or {}), *([] if to is None else [to])):
+            self.graph.index(name)
         if to is None:
             steps = self._steps(self.graph.usual if sequence is None else sequence)
+            places = self._routes.places([*done, *(str(s.skill) for s in steps)])[len(done) :]
         elif sequence is None:
-            steps = self._steps(self._route(to, after, stage, state))
+            places = self._routes.to(to, after, partial(self._distance, stage, state))
+            steps = [Step(self.uses[place].skill) for place in places]
         else:
             raise KinemeError("Give either a sequence or a skill to get to, not both.")
-        names = [str(step.skill) for step in steps]
+
+        names = [self.uses[place].skill for place in places]
         for name, goal in (goals or {}).items():
-            if self.graph.names[self.graph.index(name)] not in names:
+            if name not in names:
                 raise KinemeError(f"{name!r} has a goal, but is not in the sequence.")
             steps = [replace(step, goal=goal) if step.skill == name else step for step in steps]
-
         stand_ins = {str(name) for step in steps for name in step.objects.values()}
         stage.refuse_unheeded(self.envelope, self.uses, stand_ins)
-        places = self._places(names)
-        done = [after, *names] if after else names
-        new = [pair for pair in pairwise(done) if not self.graph.demonstrated(*pair)]
+
+        draft = self._draft(steps, places, stage, state)
+        new = [pair for pair in pairwise(done + names) if not self.graph.demonstrated(*pair)]
         notes = [f"Going from {a!r} to {b!r} was never demonstrated." for a, b in new]
-        number, ends = 0, []
-        try:
-            start = stage.set(self._start(self.uses[places[0]], steps[0], stage), state)
-            draft = Draft(self._anatomy, self.envelope, stage, start)
-            for number, (step, place) in enumerate(zip(steps, places, strict=True)):
-                follows = number == 0 or self._follows(places[number - 1], place)
-                skill = self.skills[self.graph.index(names[number])]
-                draft.add(step, skill, self.uses[place], follows)
-                ends.append(len(draft.strokes))
-                if draft.fastest > _TOO_FAST:
-                    notes.append(
-                        f"Step {number + 1} ({skill.name}) moves {draft.fastest:.1f} times as "
-                        "fast as the demonstrations did."
-                    )
-        except KinemeError as error:
-            raise KinemeError(f"Step {number + 1} ({names[number]}): {error}") from error
-        if self._moves_pose_alone(steps, scene):
-            notes.append(DISAGREE)
-        return self._sample(draft, dict(zip(ends, names, strict=True)), rate, notes)
+        notes += [DISAGREE] if self._moves_pose_alone(steps, scene) else []
+        return draft.sample(rate, notes)
 
     def tied_to(self, skill: str) -> tuple[str, ...]:
         """Return the objects that a skill's end, or a grasp or release in it, is tied to."""
@@ -133,6 +118,10 @@ class Planner:
     def _anatomy(self) -> Anatomy:
         return Anatomy(self.skills[0].channels)
 
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self.graph, self.uses)
+
     def _steps(self, sequence: Sequence[str | Step]) -> list[Step]:
         """Return steps that each name a known skill."""
         steps = []
@@ -149,31 +138,21 @@ class Planner:
             raise KinemeError("The sequence is empty. Name at least one skill.")
         return steps
 
-    def _places(self, names: list[str]) -> list[int]:
-        """Choose a use for each skill, so that the plan skips as little of the task as it can."""
-        options: dict[str, list[int]] = {name: [] for name in self.graph.names}
-        for place, use in enumerate(self.uses):
-            options[use.skill].append(place)
-        lap = len(self.graph.usual)
-
-        def walk(here: int) -> tuple[int, list[int]]:
-            skipped, places = 0, []
-            for name in names:
-                place = min(options[name], key=lambda place: (place - here - 1) % lap)
-                places.append(place)
-                if place < lap and not self.uses[place].idle:
-                    skipped, here = skipped + (place - here - 1) % lap, place
-            return skipped, places
-
-        if tuple(names) == self.graph.usual:
-            return list(range(lap))
-        return min(walk(first - 1) for first in options[names[0]])[1]
-
-    def _follows(self, before: int, after: int) -> bool:
-        """Tell whether one use continues from another as demonstrated, give or take a pause."""
-        if before < after < len(self.graph.usual):
-            return all(use.idle for use in self.uses[before + 1 : after])
-        return self.graph.demonstrated(self.uses[before].skill, self.uses[after].skill)
+    def _draft(
+        self, steps: list[Step], places: list[int], stage: Stage, state: dict[int, float]
+    ) -> Draft:
+        """Work out the steps in turn. A refusal names its step."""
+        number = 0
+        try:
+            start = stage.set(self._start(self.uses[places[0]], steps[0], stage), state)
+            draft = Draft(self._anatomy, self.envelope, stage, start)
+            for number, (step, place) in enumerate(zip(steps, places, strict=True)):
+                use = self.uses[place]
+                follows = number == 0 or self._routes.follows(places[number - 1], place)
+                draft.add(step, self.skills[self.graph.index(use.skill)], use, follows)
+        except KinemeError as error:
+            raise KinemeError(f"Step {number + 1} ({steps[number].skill}): {error}") from error
+        return draft
 
     def _start(self, use: Use, step: Step, stage: Stage) -> Floats:
         """Return the row from which a use usually starts in a scene."""
@@ -185,31 +164,17 @@ class Planner:
             row[gripper.columns] = grip.levels
         return row
 
-    def _route(
-        self, goal: str, after: str | None, stage: Stage, state: dict[int, float]
-    ) -> tuple[str, ...]:
-        """Return the likeliest skills from the present up to and including a goal."""
-        usual = self.graph.usual
-        if after is None:
-            place = self._locate(stage, state) if state else 0
-            first: tuple[str, ...] = (self.uses[place].skill,)
-        else:
-            place = usual.index(after) + 1 if after in usual else len(usual)
-            first = ()
-        # The graph alone would cut corners through a skill that recurs, such as a pause.
-        if goal in usual[place:]:
-            return usual[place : usual.index(goal, place) + 1]
-        return first if first == (goal,) else first + self.graph.route(after or first[0], goal)
-
-    def _locate(self, stage: Stage, state: dict[int, float]) -> int:
-        """Return the use that starts nearest to a state, with the grippers as they are."""
+    def _distance(self, stage: Stage, state: dict[int, float], place: int) -> float:
+        """Return how far a state is from the start of a use. The grippers count as well."""
+        if not state:
+            return 0.0
         weights = self.envelope.weights.copy()
         for gripper in self._anatomy.grippers:
             ranges = (self.envelope.high - self.envelope.low)[gripper.columns]
             if np.isfinite(self.envelope.gripper_span(gripper)):
                 weights[gripper.columns] = 1 / np.where(ranges > 0, ranges, np.inf)
-        starts = [self._start(use, Step(), stage) for use in self.uses]
-        return int(np.argmin([np.linalg.norm(stage.towards(s, state) * weights) for s in starts]))
+        start = self._start(self.uses[place], Step(), stage)
+        return float(np.linalg.norm(stage.towards(start, state) * weights))
 
     def _moves_pose_alone(self, steps: list[Step], scene: Scene) -> bool:
         """Tell whether a request moves a hand's pose and leaves the recorded joints behind."""
@@ -219,34 +184,6 @@ class Planner:
         posed = any(Role.JOINT not in at and at & {Role.POSITION, Role.ORIENTATION} for at in named)
         tied = bool(scene.objects) or any(step.objects or step.offsets for step in steps)
         return Role.JOINT in roles.values() and (posed or tied)
-
-    def _sample(
-        self, draft: Draft, steps: dict[int, str], rate: float, notes: list[str]
-    ) -> Trajectory:
-        """Sample a draft, given each step's skill by the count of strokes at its end."""
-        clock = np.cumsum([stroke.duration for stroke in draft.strokes])
-        if clock[-1] * rate * len(draft.row) > _MOST_VALUES:
-            raise KinemeError(
-                f"{clock[-1]:.3g} s at {rate:g} Hz is too many rows. Lower the rate, or plan less."
-            )
-        # The last row comes at or after the end, so the rows stay even and it is truly at rest.
-        times = np.arange(ceil(clock[-1] * rate - 1e-9) + 1) / rate
-        curve = join(draft.strokes, np.append(times[:-1], np.inf))
-        for columns in self._anatomy.quaternions:
-            normalise(curve, columns)
-
-        last = len(times) - 1
-        stops = np.minimum(np.searchsorted(times, clock[[end - 1 for end in steps]]), last).tolist()
-        stops[-1] = len(times)
-        segments = tuple(
-            Segment("plan", start, stop, name, float(times[start]), float(times[min(stop, last)]))
-            for (start, stop), name in zip(pairwise([0, *stops]), steps.values(), strict=True)
-        )
-        positions, velocities, accelerations = curve
-        channels, notes = self._anatomy.channels, list(dict.fromkeys(notes))
-        return Trajectory(
-            times, positions, velocities, accelerations, channels, segments, tuple(notes)
-        )
 
 
 def learn_planner(
@@ -259,10 +196,11 @@ def learn_planner(
         demos: The demonstrations, or a sample of them.
         labellings: Those of all the demonstrations, matched to `demos` by name.
     """
+    anatomy = Anatomy(skills[0].channels)
+    demos = [replace(d, values=anatomy.aligned(d.values, demos[0].values[0])) for d in demos]
     by_name = {demo.name: demo for demo in demos}
     graph = learn_graph([skill.name for skill in skills], labellings, by_name)
     labelled = [(by_name[labels.demo], labels) for labels in labellings if labels.demo in by_name]
-    anatomy = Anatomy(skills[0].channels)
     envelope = Envelope.of(anatomy, demos)
     uses = learn_uses(anatomy, envelope, labelled, graph.usual)
     unseen = [skill for skill in skills if all(use.skill != skill.name for use in uses)]

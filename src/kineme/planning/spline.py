@@ -70,17 +70,6 @@ def join(strokes: Sequence[Stroke], times: Floats) -> Floats:
     return _sample(np.concatenate([*clock, starts[-1:]]), knots, times)
 
 
-def normalise(curve: Floats, columns: list[int]) -> None:
-    """Make a quaternion of a (3, T, D) curve exactly unit, and correct its derivatives to match."""
-    p, v, a = curve[:, :, columns]
-    size = np.sqrt(np.einsum("ij,ij->i", p, p))[:, None]
-    q = p / size
-    growth = np.einsum("ij,ij->i", q, v)[:, None]
-    dq = (v - growth * q) / size
-    bend = (np.einsum("ij,ij->i", dq, v) + np.einsum("ij,ij->i", q, a))[:, None]
-    curve[:, :, columns] = q, dq, (a - 2 * growth * dq - bend * q) / size
-
-
 @kernel
 def _differentiate(points: Floats, tick: float) -> Floats:
     """Return (N, 3, D) points with their velocities and accelerations, by finite differences."""

@@ -116,7 +116,7 @@ class Stage:
         """Return the pose of whatever a step uses as a demonstrated object."""
         name, body = step.objects.get(role, role), self._anatomy.objects[role]
         if self._given and name not in self._given:
-            raise KinemeError(f"It is tied to {name!r}, so add that object to the scene.")
+            raise KinemeError(f"The motion is tied to {name!r}, so add that object to the scene.")
         pose, known = self._usual[body.pose], self.poses[name][: len(body.pose)]
         pose[: len(known)] = known
         if role in step.offsets:

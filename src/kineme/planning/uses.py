@@ -24,7 +24,10 @@ from kineme.planning.ties import Tie, learn_ties, moved_together, spread
 from kineme.skills import Skill
 
 _MOST_TAKES = 40
-_STILL, _AWAY = 0.04, 0.1  # Shares of the demonstrated range.
+STILL = 0.04
+"""The share of the demonstrated range within which a robot counts as not moving."""
+
+_AWAY = 0.1  # The share that counts as somewhere else.
 _LEAST_PHASE = 0.02
 _PHASES = np.linspace(0, 1, 21)
 _WINDOWS = np.array([(a, b) for a in _PHASES for b in _PHASES[::-1] if b - a > 0.34])
@@ -171,7 +174,7 @@ class _Learner:
         paths = np.array([self.anatomy.aligned(path, first[0]) for path in paths])
         scaled = paths * self.weights
         moves = scaled - scaled[:, :1]
-        still = bool(np.median(np.linalg.norm(moves, axis=2).max(axis=1)) < _STILL)
+        still = bool(np.median(np.linalg.norm(moves, axis=2).max(axis=1)) < STILL)
         relative = still or spread(moves[:, -1]) < 0.5 * spread(scaled[:, -1])
 
         switch, ties = None, self._ties(ends)
@@ -235,7 +238,7 @@ def _window(moves: Floats) -> tuple[float, float]:
     evidence = np.concatenate([moves - mean, 0.1 * mean])
     ends = evidence[:, -1]
     progress = np.einsum("npd,nd->p", evidence, ends) / max(np.sum(ends**2), np.finfo(float).tiny)
-    if np.linalg.norm(ends) < _STILL:
+    if np.linalg.norm(ends) < STILL:
         return 0.0, 1.0
     begin, finish = _WINDOWS[np.argmin(np.sum((_BLENDS - progress) ** 2, axis=1))]
     return float(begin), float(finish)

@@ -1,0 +1,135 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from kineme.core import rotations
+from kineme.core.channels import Channel, Role
+from kineme.core.errors import KinemeError
+from kineme.planning import Scene, Step, read_scene, read_steps
+from kineme.sim import layout_of, random_layout, supports
+from tests.planning.tasks import EXAMPLE, STYLES, XYZ, planner_of, recut, through
+
+BUTTONS = XYZ + tuple(
+    Channel(f"{name}_{axis}", Role.OBJECT_POSITION, part=name, axis=axis)
+    for name in ("button", "lamp")
+    for axis in "xyz"
+)
+
+
+def switches(plan):
+    """Return the rows at which the gripper's command passes half way."""
+    return np.flatnonzero(np.diff(plan.positions[:, 8] < 0.04))
+
+
+def pressing(buttons):
+    """Learn to touch a button, with no gripper and no orientations, beside a lamp."""
+    rng, takes = np.random.default_rng(0), []
+    for number, button in enumerate(buttons):
+        objects = [*button, *rng.uniform(0, 1, 2), 0]
+        hands = [(0, 0, 1), button + rng.normal((0, 0, 0.05), 0.002), (0, 0, 1)]
+        points = [[*hand, *objects] for hand in hands]
+        takes.append(through(str(number), points, ["press", "leave"], BUTTONS))
+    return planner_of(*zip(*takes, strict=True))
+
+
+def test_skills_are_tied_to_the_objects_that_explain_their_ends(planner):
+    ties = {skill.name: planner.tied_to(skill.name) for skill in planner.skills}
+    assert ties == {
+        "rest": (),
+        "reach": ("red_cube",),
+        "grasp": ("red_cube",),
+        "carry": ("target",),
+        "release": ("target",),
+        "retreat": (),
+    }
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_the_hand_comes_down_on_the_cube_and_the_target_wherever_the_cuts_fall(example, style):
+    rng = np.random.default_rng(0)
+    labellings = [recut(style, *take, rng) for take in zip(*example, strict=True)]
+    planner = planner_of(example[0], labellings)
+    for _ in range(5):
+        layout = random_layout(rng)
+        plan = planner.plan(scene=Scene(layout))
+        hand = plan.positions[:, :7]
+        for row, name in zip(switches(plan), ("red_cube", "target"), strict=True):
+            assert hand[row, :3] == pytest.approx([*layout[name][:2], 0.021], abs=0.005)
+            turn = rotations.multiply(rotations.conjugate(layout[name][3:]), hand[row, 3:])
+            assert abs(turn[1]) > np.cos(np.radians(4) / 2)
+        aside = [np.hypot(*(hand[:, :2] - layout[o][:2]).T) for o in ("red_cube", "target")]
+        assert np.minimum(*aside)[hand[:, 2] < 0.05].max() < 0.012
+
+
+def test_reuse_on_other_objects_follows_where_earlier_steps_put_them(planner):
+    scene = read_scene(EXAMPLE / "scene.yaml")
+    plan = planner.plan(read_steps(EXAMPLE / "stack.yaml"), scene=scene)
+    assert plan.positions[switches(plan)[1::2], 2] == pytest.approx([0.02, 0.06, 0.1], abs=0.006)
+    assert supports(layout_of(plan.positions[-1])) == {
+        "red_cube": "target",
+        "green_cube": "red_cube",
+        "blue_cube": "green_cube",
+    }
+
+
+def test_a_skill_can_be_reused_on_an_object_that_was_never_recorded(planner):
+    step = Step("reach", objects={"red_cube": "cup"})
+    plan = planner.plan([step], scene=Scene({"cup": (0.3, 0.3, 0.1)}))
+    assert plan.positions[-1, :3] == pytest.approx((0.3, 0.3, 0.1), abs=0.003)
+
+
+def test_the_signs_of_quaternions_do_not_matter(example, planner):
+    quaternion = np.array([channel.axis.startswith("q") for channel in example[0][0].channels])
+    demos = [
+        replace(demo, values=np.where(quaternion & (n % 2 == 1), -demo.values, demo.values))
+        for n, demo in enumerate(example[0])
+    ]
+    layout = random_layout(np.random.default_rng(1))
+    negated = {name: pose * [1, 1, 1, -1, -1, -1, -1] for name, pose in layout.items()}
+    plan = planner_of(demos, example[1]).plan(scene=Scene(negated))
+    expected = planner.plan(scene=Scene(layout))
+    np.testing.assert_allclose(plan.positions[:, :9], expected.positions[:, :9], atol=1e-3)
+
+
+def test_ties_need_no_gripper_and_no_orientation():
+    planner = pressing(np.c_[np.random.default_rng(1).uniform(0, 1, (4, 2)), np.zeros(4)])
+    assert (planner.tied_to("press"), planner.tied_to("leave")) == (("button",), ())
+    plan = planner.plan(["press"], scene=Scene({"button": (2, -1, 0.3)}))
+    assert plan.positions[-1, :3] == pytest.approx((2, -1, 0.35), abs=0.005)
+
+
+def test_moving_an_object_that_never_moved_is_refused():
+    planner = pressing(np.array([(0.5, 0.5, 0)] * 4))
+    assert planner.plan(scene=Scene({"button": (0.5, 0.5, 0)})).notes == ()
+    with pytest.raises(KinemeError, match="The scene moves 'button'"):
+        planner.plan(scene=Scene({"button": (0.9, 0.1, 0)}))
+
+
+def test_one_demonstration_is_not_enough_to_follow_a_cube(example):
+    planner = planner_of(example[0][:1], example[1][:1])
+    with pytest.raises(KinemeError, match="The scene moves 'red_cube'"):
+        planner.plan(scene=Scene({"red_cube": (0.35, 0, 0.02)}))
+
+
+def test_objects_are_refused_by_a_library_without_any():
+    demo, labels = through("a", [(0, 0, 0), (1, 0, 0)], "a")
+    with pytest.raises(KinemeError, match="cannot adapt to objects"):
+        planner_of([demo], [labels]).plan(scene=Scene({"cup": (0, 0, 0)}))
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "message"),
+    [
+        (read_scene, "object: {}", "Did you mean 'objects'"),
+        (read_scene, "objects: [1, 2]", "objects must be a mapping"),
+        (read_scene, "objects: {", "Cannot read"),
+        (read_steps, "skill: reach", "list of steps"),
+        (read_steps, "[reach, [carry]]", "step 2 must be a mapping"),
+        (read_steps, "- {skil: reach}", "Did you mean 'skill'"),
+    ],
+)
+def test_faulty_files_are_explained(tmp_path, reader, text, message):
+    (tmp_path / "file.yaml").write_text(text)
+    with pytest.raises(KinemeError, match=message):
+        reader(tmp_path / "file.yaml")
