@@ -1,5 +1,7 @@
 """The `kineme` command. Each module parses its arguments, calls the library, and prints."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -30,6 +32,9 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: with 0, with 2 after a refusal, or with 130 after Ctrl-C."""
+    # Imports leave many objects that never die. Sweeping them is a fifth of a short run's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(arguments, prog_name="kineme")
     except (KinemeError, OSError) as error:

@@ -37,20 +37,11 @@ def drafting(output: Path) -> Iterator[Path]:
 
 
 def check_replaceable(output: Path, inputs: Collection[Path]) -> None:
-    """Refuse to write a table over a folder, a library or one of the inputs."""
-    if output.is_dir() or output.suffix == Path(LIBRARY).suffix:
-        raise KinemeError(f"{output} is a folder or a library. Name a CSV file to write.")
-    if output.exists() and any(output.resolve().is_relative_to(p.resolve()) for p in inputs):
-        raise KinemeError(f"{output} is among the recordings. Write to another file.")
-
-
-def unedited(out: Path) -> dict[Path, bytes]:
-    """Return the files that are just as kineme wrote them, with their lines of the record."""
-    record = out / _CHECKSUMS
-    recorded = record.read_bytes().splitlines() if record.is_file() else []
-    paths = (out / name for name in (LIBRARY, SEGMENTS, REPORT))
-    lines = {path: _checksum(path) for path in paths if path.is_file()}
-    return {path: line for path, line in lines.items() if line in recorded}
+    """Refuse to write a table over a folder, another kind of file, or one of the inputs."""
+    if output.is_dir() or output.suffix.lower() not in (".csv", ".txt", ""):
+        raise KinemeError(f"Cannot write the segments to {output}. Name a .csv file.")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise KinemeError(f"{output} is among the recordings. Write somewhere else.")
 
 
 def publish(
@@ -65,11 +56,12 @@ def publish(
         keep: Files to treat as the user's, even if kineme wrote them.
     """
     kept = {path.resolve() for path in keep}
-    ours = {path: line for path, line in unedited(out).items() if path.resolve() not in kept}
+    ours = {path: line for path, line in _unedited(out).items() if path.resolve() not in kept}
     new = sorted(drafts.iterdir())
     # Old and new versions are both on record before any file moves, in case of a kill.
-    with atomic_file(out / _CHECKSUMS) as record:
+    with atomic_file(drafts / _CHECKSUMS) as record:
         record.write_bytes(b"\n".join(sorted({*ours.values(), *map(_checksum, new)})) + b"\n")
+    (drafts / _CHECKSUMS).replace(out / _CHECKSUMS)
     for draft in new:
         target = out / draft.name
         if target.exists() and target not in ours:
@@ -79,6 +71,15 @@ def publish(
     for path in ours:
         if path.name in stale:
             path.unlink()
+
+
+def _unedited(out: Path) -> dict[Path, bytes]:
+    """Return the files that are just as kineme wrote them, with their lines of the record."""
+    record = out / _CHECKSUMS
+    recorded = record.read_bytes().splitlines() if record.is_file() else []
+    paths = (out / name for name in (LIBRARY, SEGMENTS, REPORT))
+    lines = {path: _checksum(path) for path in paths if path.is_file()}
+    return {path: line for path, line in lines.items() if line in recorded}
 
 
 def _checksum(path: Path) -> bytes:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +20,6 @@ from kineme.formats import Part, Skipped, write_segments
 from kineme.library.labels import Labels
 from kineme.library.source import Held, Source, aliases
 from kineme.library.workers import Workers
-
-STAGE = "Labelling"
 
 
 class _Batch(NamedTuple):
@@ -58,11 +56,13 @@ def label_all(
         _Batch(parts, [s for part in parts for name in part.names for s in taught.get(name, ())])
         for parts in source.batches()
     ]
-    resumable = work and source.paths and len(batches) > 1
-    saved = _checkpoints(work, model, source, examples) if work and resumable else None
-    done = list(_finished(saved)) if saved else []
     sizes = [sum(len(part.names) for part in batch.parts) for batch in batches]
-    stage = f"{STAGE} (resumed)" if done else STAGE
+    saved = None
+    if work and source.paths and len(batches) > 1:
+        saved = _checkpoints(work, model, [*source.stamps(), *sizes, *examples])
+    done = list(_finished(saved)) if saved else []
+    reached = [0, *accumulate(sizes)]
+    stage = "Labelling (resumed)" if done else "Labelling"
 
     def arrivals(results: Iterable[Labels]) -> Iterator[Labels]:
         yield from tuple(done)
@@ -70,13 +70,13 @@ def label_all(
             if saved:
                 archive.save(labels, saved / str(len(done)))
             done.append(labels)
-            progress(stage, sum(sizes[: len(done)]), sum(sizes))
+            progress(stage, reached[len(done)], reached[-1])
             yield labels
         if not any(done):
             reasons = (reason for labels in done for reason in labels.skipped.values())
             raise KinemeError(next(reasons, "There are no demonstrations to label."))
 
-    progress(stage, sum(sizes[: len(done)]), sum(sizes))
+    progress(stage, reached[len(done)], reached[-1])
     with closing(workers.map(partial(_label_batch, model), batches[len(done) :])) as results:
         if out:
             write_segments((each for labels in arrivals(results) for each in labels), out)
@@ -116,14 +116,10 @@ def _by_demo(examples: Iterable[Segment], every_alias: bool = False) -> Mapping[
     return grouped
 
 
-def _checkpoints(
-    work: Path, model: SkillModel, source: Source, examples: Sequence[Segment]
-) -> Path:
+def _checkpoints(work: Path, model: SkillModel, inputs: list[object]) -> Path:
     """Return a folder named after all that the labels depend on, so none are ever stale."""
     archive.save(model, work / "model")
-    digest = hashlib.sha256((work / "model").read_bytes())
-    for line in (*source.stamps(), *map(repr, examples)):
-        digest.update(ascii(line).encode())
+    digest = hashlib.sha256((work / "model").read_bytes() + ascii(inputs).encode())
     return work / digest.hexdigest()[:16]
 
 

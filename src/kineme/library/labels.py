@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kineme.core.archive import stored
 from kineme.core.arrays import Floats, Ints
 from kineme.core.errors import UnknownNameError
-from kineme.core.records import Labelling, Segment
+from kineme.core.records import Demonstration, Labelling, Segment
 from kineme.formats import read_segments, write_segments
 
 if TYPE_CHECKING:
@@ -157,6 +157,14 @@ class Labels(Sequence[Labelling]):
         owners = np.repeat(np.arange(len(self)), self.counts)
         places = np.unique(owners[self.rows["skill"] == self.skills.index(skill)])
         return [self.demos[place] for place in places.tolist()]
+
+    def pieces(self, demos: Iterable[Demonstration]) -> dict[str, list[Demonstration]]:
+        """Cut demonstrations at their segments, and return the pieces of each skill."""
+        pieces: dict[str, list[Demonstration]] = {skill: [] for skill in self.skills}
+        for demo in demos:
+            for segment in self[demo.name].segments:
+                pieces[segment.skill].append(demo.span(segment.start, segment.stop))
+        return pieces
 
     def save(self, path: str | Path) -> None:
         """Write the segments as CSV."""

@@ -1,7 +1,7 @@
 """Learn a library: discover skills in a sample, label everything, then fit each skill's motion."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from kineme.library.source import Held, Source
 from kineme.library.workers import Workers
 from kineme.planning import learn_planner
 from kineme.skills import PRIMITIVES, Skill, fit_skill
+from kineme.stiffness import with_stiffness
 
 if TYPE_CHECKING:
     from kineme.robot import Robot
@@ -65,10 +66,13 @@ def learn(
     if out is not None and Path(out).is_file():
         raise KinemeError(f"{out} is a file. Name a folder to write into.")
     workers, reading, taught = Workers(jobs, scheduler), given(reading), as_segments(examples)
-    source = Source.of(data, **reading)
+    source = Source.of(data, reading)
+    if out is not None:
+        folder.check_replaceable(Path(out, folder.SEGMENTS), source.paths)
     sample = draw(source, taught, progress)
     demos = _Demos(source, {demo.name: demo for demo in sample.demos}, robot)
-    posed = demos.fetch(demos.held)
+    if robot:
+        robot.with_pose(sample.demos[0])  # A robot that does not suit is refused before the work.
 
     # The matrices are small, and one thread also rounds alike on every machine.
     with threadpool_limits(1):
@@ -86,13 +90,14 @@ def learn(
             work=None if out is None else folder.work_folder(Path(out, folder.SEGMENTS)),
         )
         _check_honoured(taught, labels)
-        posed = [demo for demo in posed if demo.name in labels]
-        posed += demos.fetch(_showing_rare_skills(labels, demos.held))
-        planner = learn_planner(_fit_skills(posed, labels, primitive, progress), posed, labels)
+        moving = demos.fetch(_to_fit(labels, demos.held))
+        planner = learn_planner(_fit_skills(moving, labels, primitive, progress), moving, labels)
+    derived = {note: labels.demos for note in moving[0].notes if note not in labels.remarks}
+    labels = replace(labels, remarks=labels.remarks | derived)
 
     kept = {key: value for key, value in reading.items() if key not in _SELECTING}
     inputs = [Path(examples)] if isinstance(examples, str | Path) else []
-    origin = Origin(labels, demos.fetch, taught, [*source.paths, *inputs])
+    origin = Origin(labels, demos.fetch, taught, inputs)
     library = SkillLibrary(model, planner, kept).with_origin(origin)
     if out is not None:
         progress("Saving", 0, 1)
@@ -103,7 +108,7 @@ def learn(
 
 @dataclass(frozen=True)
 class _Demos:
-    """The demonstrations as skills and reports see them: with the tool's pose, given a robot."""
+    """The demonstrations as skills and reports see them, with any stiffness and tool pose added."""
 
     source: Source
     held: dict[str, Demonstration]
@@ -113,30 +118,30 @@ class _Demos:
         """Return the named ones that are held, then as many others as memory allows."""
         demos = [self.held[name] for name in names if name in self.held]
         demos += within_budget(self.source.read([name for name in names if name not in self.held]))
+        demos = with_stiffness(demos)
         return [self.robot.with_pose(demo) for demo in demos] if self.robot else demos
 
 
 def _check_honoured(examples: Iterable[Segment], labels: Labels) -> None:
-    for name in (example.demo for example in examples if example.demo not in labels):
+    for name in sorted({example.demo for example in examples}.difference(labels.demos)):
         if name in labels.skipped:
             raise KinemeError(f"The examples need {name}. {labels.skipped[name]}")
         raise UnknownNameError("demonstration", name, labels.demos)
 
 
-def _showing_rare_skills(labels: Labels, sample: Collection[str]) -> list[str]:
-    """Name a few demonstrations of each skill that the sample's labels lack."""
-    showing = map(labels.showing, labels.skills)
-    rare = (names for names in showing if not any(name in sample for name in names))
-    return [*dict.fromkeys(name for names in rare for name in names[:_DEMOS_OF_A_RARE_SKILL])]
+def _to_fit(labels: Labels, sample: Collection[str]) -> list[str]:
+    """Name the labelled part of the sample, and a few demonstrations of each skill it lacks."""
+    names = [name for name in labels.demos if name in sample]
+    for showing in map(labels.showing, labels.skills):
+        if set(names).isdisjoint(showing):
+            names += showing[:_DEMOS_OF_A_RARE_SKILL]
+    return names
 
 
 def _fit_skills(
     demos: Sequence[Demonstration], labels: Labels, primitive: str, progress: Progress
 ) -> list[Skill]:
-    pieces: dict[str, list[Demonstration]] = {name: [] for name in labels.skills}
-    for demo in demos:
-        for segment in labels[demo.name].segments:
-            pieces[segment.skill].append(demo.span(segment.start, segment.stop))
+    pieces = labels.pieces(demos)
     used = [name for name in pieces if pieces[name]]
     skills: list[Skill] = []
     for name in used:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from kineme.core.errors import KinemeError, UnknownNameError
@@ -59,6 +60,12 @@ def draw(source: Source, examples: Sequence[Segment] = (), progress: Progress = 
         # That is a fault of the whole set, or of the one file that the others are compared with.
         count = f" In all, {len(failures)} of the {len(found)} tried cannot be read."
         raise KinemeError(failures[0].reason + count * bool(sample.demos))
+    for first, demo in pairwise(sample.demos):
+        if demo.channels != first.channels:
+            raise KinemeError(
+                f"The channels of {demo.name} differ from those of {first.name}. "
+                "Read them in one call of kineme.read, or learn from them apart."
+            )
     if len(found) > len(chosen) + size:  # Some files held many demonstrations.
         kept = {*taught, *_in_proportion((demo.task, demo.name) for demo in sample.demos)[:size]}
         return Sample([demo for demo in sample.demos if demo.name in kept], whole=False)

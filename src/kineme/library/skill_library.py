@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
     from kineme.discovery import OnlineSegmenter
 
+_MOST_DEMOS_DRAWN = 30
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -35,7 +37,7 @@ class Origin:
         labels: Those of all the demonstrations.
         fetch: Returns demonstrations by name, reading them again if need be.
         examples: The labels that the user gave.
-        inputs: Files that were read, and so must outlive any saving.
+        inputs: The examples' file, if there was one, which must outlive any saving.
     """
 
     labels: Labels
@@ -116,7 +118,8 @@ class SkillLibrary:
             **reading: Keywords of `kineme.read`. By default, those given to `learn`.
         """
         workers = Workers(jobs, scheduler)
-        source = Source.of(data, **self.reading | given(reading))
+        rate = float(f"{self.planner.envelope.rate:.9g}")  # without the clock's rounding
+        source = Source.of(data, given(reading), self.reading | {"assumed_rate": rate})
         if out is None:
             return label_all(self.model, source, workers, progress)
         out = Path(out)
@@ -164,16 +167,28 @@ class SkillLibrary:
             stale = [folder.REPORT] if origin and not report else []
             folder.publish(drafts, out, stale, keep=origin.inputs if origin else ())
 
-    def plot(self, demo: Demonstration | str | None = None) -> "Figure":
-        """Draw the timelines that were just learned, or one demonstration over its segments."""
-        from kineme.report import plot_demonstration
+    def plot(self, what: Demonstration | str | Skill | Trajectory | None = None) -> "Figure":
+        """Draw something in the library's colours.
 
-        if demo is None:
-            return self.labels.plot()
-        if isinstance(demo, Demonstration):
-            return plot_demonstration(demo, self.model.label(demo), self.names)
-        labelling = self.labels[demo]
-        return plot_demonstration(self._learned().fetch([demo])[0], labelling, self.names)
+        Args:
+            what: A demonstration or the name of one, to draw over its segments; a skill; or a
+                plan. By default, the timelines that were just learned, or else the usual plan.
+        """
+        from kineme import report
+
+        match what:
+            case None:
+                return self.labels.plot() if self._origin else self.plot(self.plan())
+            case str():
+                labelling, demos = self.labels[what], self._learned().fetch([what])
+                return report.plot_demonstration(demos[0], labelling, self.names)
+            case Demonstration():
+                return report.plot_demonstration(what, self.label(what)[0], self.names)
+            case Trajectory():
+                return report.plot_trajectory(what, self.names)
+        names = self.labels.showing(what.name)[:_MOST_DEMOS_DRAWN] if self._origin else []
+        pieces = self.labels.pieces(self._learned().fetch(names))[what.name] if names else []
+        return report.plot_skill(what, pieces, self.planner.graph.index(what.name))
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Return the header and rows of a table of the skills."""
@@ -236,10 +251,9 @@ def rename(out: str | Path, names: Mapping[str, str]) -> SkillLibrary:
     from kineme.report import renamed
 
     out = Path(out)
+    if out.is_file():
+        raise KinemeError(f"{out} is a file. Give the folder that learn wrote.")
     library = load(out).rename(names)
-    if not out.is_dir():
-        archive.save(library, out)
-        return library
     with folder.drafting(out / folder.SEGMENTS) as drafts:
         archive.save(library, drafts / folder.LIBRARY)
         if (table := out / folder.SEGMENTS).exists():
@@ -248,8 +262,9 @@ def rename(out: str | Path, names: Mapping[str, str]) -> SkillLibrary:
                 for labelling in read_labellings(table)
             )
             write_segments(labellings, drafts / table.name)
-        if (page := out / folder.REPORT) in folder.unedited(out):
-            _write_page(renamed(page.read_text(encoding="utf-8"), names), drafts / page.name)
+        if (page := out / folder.REPORT).exists():
+            text = page.read_text(encoding="utf-8", errors="replace")
+            _write_page(renamed(text, names), drafts / page.name)
         folder.publish(drafts, out)
     return library
 

@@ -2,10 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
@@ -54,18 +56,29 @@ class Source:
     paths: tuple[Path, ...] = ()
 
     @classmethod
-    def of(cls, data: Any, **reading: Any) -> "Source":
-        """Take demonstrations, or anything that `kineme.read` takes along with its keywords."""
-        items = list(data) if isinstance(data, Iterator) else data
-        if isinstance(items, Demonstration):
-            items = [items]
-        if isinstance(items, list | tuple) and any(isinstance(i, Demonstration) for i in items):
-            if not all(isinstance(item, Demonstration) for item in items):
-                raise KinemeError("Give either demonstrations or things to read, not a mixture.")
-            source = cls([Held(demo) for demo in items])
-        else:
-            recordings = scan(items, **reading)
+    def of(
+        cls, data: Any, reading: Mapping[str, Any] = {}, defaults: Mapping[str, Any] = {}
+    ) -> "Source":
+        """Take demonstrations, or anything that `kineme.read` takes.
+
+        Args:
+            data: One or many.
+            reading: Keywords of `kineme.read` that the user gave.
+            defaults: Keywords for where those are silent.
+        """
+        items = [*data] if isinstance(data, Iterator | list | tuple) else [data]
+        demos = [item for item in items if isinstance(item, Demonstration)]
+        if not demos:
+            recordings = scan(items, **{**defaults, **reading})
             source = cls(recordings.parts, recordings.paths)
+        elif len(demos) < len(items):
+            raise KinemeError("Give either demonstrations or things to read, not a mixture.")
+        elif reading:
+            raise KinemeError(
+                f"The demonstrations are already read. Give {', '.join(reading)} to kineme.read."
+            )
+        else:
+            source = cls([Held(_at_rate(demo, defaults.get("assumed_rate"))) for demo in demos])
         name, count = Counter(source.names).most_common(1)[0]
         if count > 1:
             raise KinemeError(f"{count} demonstrations are named {name}. Give each its own name.")
@@ -108,6 +121,14 @@ class Source:
 def aliases(name: str) -> tuple[str, str]:
     """Return the names under which a part may list a demonstration: its own, or its file's."""
     return name, name.rpartition("/")[0]
+
+
+def _at_rate(demo: Demonstration, rate: float | None) -> Demonstration:
+    """Replace a guessed clock by one at a better known rate."""
+    if demo.timed or rate is None or np.isclose(demo.duration * rate, len(demo) - 1):
+        return demo
+    note = f"Used the library's {rate:g} Hz in place of the assumed rate."
+    return replace(demo, times=np.arange(len(demo)) / rate, notes=(*demo.notes, note))
 
 
 def _files(path: Path) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """Run batches of work on this machine's cores or on a Dask cluster, through one loop."""
 
+import logging
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -101,17 +102,18 @@ def _processes(jobs: int | None, batches: int) -> Iterator[_Pool]:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[_Pool]:
-    from distributed import Client, KilledWorker
-
+    distributed = require("distributed", "cluster")
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise KinemeError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
+        if not client.nthreads():
+            logging.getLogger("kineme").warning("Waiting for workers to join %s", address)
         try:
             # A batch reads files, so Dask must not reuse the result of an equal-looking call.
             yield client.get_executor(pure=False), inf
-        except (KilledWorker, CancelledError) as error:
+        except (distributed.KilledWorker, CancelledError) as error:
             raise KinemeError(
                 f"The cluster at {address} lost its scheduler, or several workers on one batch. "
                 "Look at its logs, then run again to go on."
