@@ -53,6 +53,8 @@ def seconds(names: Sequence[str], values: Floats, clock: str) -> Floats:
     units = [word for word in (*words(clock), *re.findall(r"[^\W\d_]+", clock)) if word in _SCALE]
     start = next((value for value in column if np.isfinite(value)), 0.0)
     scale = next((scale for scale in (1e-9, 1e-6, 1e-3) if start * scale > 3e8), 1.0)
+    if 36_526 < start < 73_051 and 0 < np.nanmedian(np.diff(column[:100])) < 2e-5:
+        scale = 86_400.0  # a spreadsheet's days since 1900, as no robot logs at over 50 kHz
     scale = _SCALE[units[-1]] if units else 1e-9 if clock == "%time" else scale
     return column if scale == 1 else (column - start) * scale
 
@@ -78,4 +80,4 @@ def mend(times: Floats) -> tuple[Floats, str]:
     elapsed = times[known] - times[known[0]]
     beyond = rows - np.clip(rows, known[0], known[-1])
     mended = np.interp(rows, known, elapsed) + beyond * elapsed[-1] / (known[-1] - known[0])
-    return mended, f"Spaced out {len(times) - len(known)} missing or repeated times."
+    return mended - mended[0], f"Spaced out {len(times) - len(known)} missing or repeated times."

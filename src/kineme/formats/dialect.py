@@ -12,9 +12,16 @@ from kineme.formats.spreadsheet import unguard
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "na", "null", "NULL", "None", "none", "-", "--", "?")
 COMMENT = ("#", "//")
 
-_NUMBER = re.compile(r"[-+\u2212]?([.,]?\d[\d.,'\u00a0\u202f]*([ed][-+]?\d+)?|nan|inf)", re.I)
+_NUMBER = re.compile(
+    r"\(?[-+\u2212]?(\d+([.,'\u00a0\u202f]\d{3})*([.,]\d*)?|[.,]\d+|nan|inf)([ed][-+]?\d+)?"
+    r"([-)%°]| ?(mm|cm|m|kg|deg|rad|N|Nm|ms|s))?",
+    re.IGNORECASE,
+)
 _DATED = re.compile(r"(\S{6,11}[T ,_]+|\w+ \d+, \d+,? |\d+ \w+ \d+,? )?\d\d?:\d\d[^,;\t|]*(,\d+)?")
 _UNIT = re.compile(r"[(\[].*[)\]]|([mcuµnk]?(m|s|N|V|A|g|N.?m|rad)|sec|deg|°|%|-)(/s.*)?")
+
+_VICON = ["frame", "sub frame"]
+_RATE = re.compile(r"[1-9]\d*(\.\d+)?")
 
 Row = list[str]
 
@@ -41,7 +48,7 @@ class Dialect:
 
 
 def is_number(cell: str) -> bool:
-    """Whether a cell is a number, in any locale."""
+    """Whether a cell is meant as a number, in any locale, even if it cannot be read as one."""
     return _NUMBER.fullmatch(cell) is not None
 
 
@@ -84,8 +91,9 @@ def sniff(lines: Sequence[str]) -> Dialect:
         [cell for cell in column if cell not in MISSING] for column in zip(*rows, strict=True)
     ]
     rate = None
-    if titles[:2] == ["Frame", "Sub Frame"] and skip >= 4:  # Vicon states its rate in line 2 of 5
-        rate = float(_cells(lines[skip - 4], delimiter)[0].replace(",", "."))
+    if [title.lower() for title in titles[:2]] == _VICON:  # it states its rate on a line of its own
+        stated = (_cells(line, delimiter)[:1] for line in lines[:skip])
+        rate = next((float(row[0]) for row in stated if row and _RATE.fullmatch(row[0])), None)
     decimal = _decimal_mark([line for line in lines[skip:] if not is_blank(line)], delimiter)
     return Dialect(delimiter, decimal, skip, list(map(unguard, names)), sample, rate)
 
@@ -161,7 +169,7 @@ def _counts_columns(row: Row) -> bool:
 def _titles(rows: list[Row], delimiter: str, width: int) -> Row:
     """Return the columns' titles, from rows that may also hold a title, owners or units."""
     units: Row = []
-    if len(rows) > 1 and all(_UNIT.fullmatch(cell) for cell in rows[-1] if cell):
+    if len(rows) > 1 and _is_units(rows[-1]):
         units = [unit.strip("()[]") for unit in rows.pop()]
     while rows and 2 * sum(map(bool, rows[-1])) < width:
         rows.pop()
@@ -171,7 +179,9 @@ def _titles(rows: list[Row], delimiter: str, width: int) -> Row:
     if delimiter == " " and len(titles) > width:
         titles = re.findall(r"\S+(?: [(\[]\S*[)\]])?", " ".join(titles))
     named = [title for title in titles if title]
-    if len(rows) > 1 and (len(set(named)) < len(named) or titles[:2] == ["Frame", "Sub Frame"]):
+    if len(rows) > 1 and (
+        len(set(named)) < len(named) or [t.lower() for t in titles[:2]] == _VICON
+    ):
         # Motion capture names each marker once, above its X, Y and Z.
         owner, owners = "", iter(rows[-2])
         titles = [
@@ -180,6 +190,10 @@ def _titles(rows: list[Row], delimiter: str, width: int) -> Row:
     if units[:1] in (["ms"], ["us"], ["µs"], ["ns"]):
         titles = [f"{titles[0]} ({units[0]})", *titles[1:]]
     return titles
+
+
+def _is_units(row: Row) -> bool:
+    return 4 * sum(not _UNIT.fullmatch(cell) for cell in row if cell) < sum(map(bool, row))
 
 
 def _decimal_mark(lines: Sequence[str], delimiter: str) -> str:

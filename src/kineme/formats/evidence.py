@@ -112,32 +112,31 @@ def _find_joints(channels: list[Channel], sample: Floats) -> None:
 
 def _find_grippers(channels: list[Channel], sample: Floats) -> None:
     """Take the last of an arm's numbered channels for its gripper, if it behaves like one."""
-    arms = defaultdict(list)
     named = {(c.command, c.part) for c in channels if c.role == Role.GRIPPER}
+    # A LeRobot arm nearly always ends in a gripper, so less evidence will do there.
+    expected = not named and channels[0].name.startswith("observation.state.")
+    arms = defaultdict(list)
     for column, channel in enumerate(channels):
         said = words(channel.name)
-        free = channel.role in (Role.JOINT, Role.OTHER) and not set(said) & (
-            say.DERIVED | say.OBJECT
+        free = (
+            channel.role in (Role.JOINT, Role.OTHER)
+            and (channel.command, channel.part) not in named
         )
-        if free and any(map(str.isdigit, said)) and (channel.command, channel.part) not in named:
-            arms[tuple(word for word in said if not word.isdigit()), channel.part].append(column)
-    for (stem, _), columns in arms.items():
-        two_arms = len(columns) in (12, 14, 16)
-        for column in (
-            columns[len(columns) // 2 - 1 :: len(columns) // 2] if two_arms else columns[-1:]
+        if free and any(map(str.isdigit, said)) and not set(said) & (say.DERIVED | say.OBJECT):
+            arms[channel.part, *(word for word in said if not word.isdigit())].append(column)
+    for columns in arms.values():
+        half = len(columns) // 2
+        for *joints, last in (
+            [columns[:half], columns[half:]] if len(columns) in (12, 14, 16) else [columns]
         ):
-            values, neighbours = sample[:, column], sample[:, max(column - 3, 0) : column].T
-            if not len(neighbours) or np.ptp(values) == 0:
+            if len(joints) < 2 or np.ptp(sample[:, last]) == 0:
                 continue
-            switch = len(np.unique(values)) == 2 < len(np.unique(neighbours[-1]))
-            # A learning dataset's state nearly always ends in a gripper, so less will do there.
-            in_dataset = stem[:1] in (("observation",), ("action",)) and len(columns) > 5
-            if switch or (
-                in_dataset and _dwelling(values) > 0.75 > max(map(_dwelling, neighbours))
-            ):
-                channels[column] = replace(channels[column], role=Role.GRIPPER)
+            switches = len(np.unique(sample[:, last])) == 2 < len(np.unique(sample[:, joints[-1]]))
+            if switches or (expected and len(joints) >= 5 and _dwells_most(sample, last, joints)):
+                channels[last] = replace(channels[last], role=Role.GRIPPER)
 
 
-def _dwelling(values: Floats) -> float:
-    """Return the share of time spent at three levels: open, closed, and closed on something."""
-    return float(np.sort(np.histogram(values, bins=12)[0])[-3:].sum() / len(values))
+def _dwells_most(sample: Floats, column: int, others: Sequence[int]) -> bool:
+    """Whether a column keeps to three levels (open, closed, holding) more than most others do."""
+    shares = [np.sort(np.histogram(sample[:, c], 12)[0])[-3:].sum() for c in (column, *others)]
+    return bool(shares[0] > np.median(shares[1:]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kineme.core.arrays import Bools, Floats
-from kineme.core.channels import Channel
+from kineme.core.channels import Channel, Role
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
 from kineme.formats import choosing, clock, evidence, overrides, roles
@@ -53,18 +53,7 @@ class Layout:
         channels = evidence.weigh(channels, _sample(tables, names), order)
         for override in options.roles:
             overrides.apply(channels, override, order)
-        unnamed = [c.name for c in channels if c.axis == "qw" and words(c.name)[-1].isdigit()]
-        if unnamed and not options.quaternion_order:
-            notes += (
-                f"Took quaternions to be in the order {order}, so that w is {listed(unnamed)}. "
-                "Change that with --quaternion-order.",
-            )
-        if (
-            time
-            and not options.time_column
-            and not (first.clocks or clock.named_clocks(first.names))
-        ):
-            notes += (f"Took {time} for the time, as it rises evenly. Undo: --time-column none.",)
+        notes += _guesses(channels, time, first, options)
         ignored = frozenset(name for table in tables for name in table.names) - set(names)
         return cls(tuple(roles.tidy_parts(channels)), time, ignored, first.origin, options, notes)
 
@@ -151,6 +140,26 @@ class Layout:
             assumed = self.options.assumed_rate
             return None, None, (f"Found no clock, and assumed {assumed:g} Hz. Set it with --rate.",)
         return times, table.rate, ()
+
+
+def _guesses(
+    channels: Sequence[Channel], time: str | None, table: Table, options: Options
+) -> tuple[str, ...]:
+    """Say what was decided without a name to go by, and how to decide otherwise."""
+    notes = []
+    if time and not (options.time_column or table.clocks or clock.named_clocks(table.names)):
+        notes.append(
+            f"Took {time} for the time, as it rises evenly. Undo that with --time-column none."
+        )
+    scalars = [c.name for c in channels if c.axis == "qw" and words(c.name)[-1].isdigit()]
+    if scalars and not options.quaternion_order:
+        notes.append(
+            f"Took {listed(scalars)} for a quaternion's w. Change that with --quaternion-order."
+        )
+    grippers = [c.name for c in channels if c.role == Role.GRIPPER != roles.scalar(c.name).role]
+    if grippers and not options.roles:
+        notes.append(f"Took {listed(grippers)} for a gripper. Change that with --role.")
+    return tuple(notes)
 
 
 def _episodes_with(marks: Bools, table: Table, skip: int) -> Bools:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
@@ -56,7 +57,7 @@ def read_labellings(path: str | Path) -> list[Labelling]:
 def _read(path: Path) -> list[tuple[Segment, float]]:
     """Return each row's segment, and how unusual its demonstration is."""
     with reading(path):
-        text = read_text(path)
+        text = unicodedata.normalize("NFC", read_text(path))
         header = find_header(text)
         if header is None:
             raise KinemeError("it needs a header with the columns demo,start,stop,skill.")
@@ -116,9 +117,11 @@ def _segment(cells: dict[str, str], line: int) -> Segment:
 
 
 def _row_number(cell: str, title: str, line: int) -> int:
-    """Parse 1200, 1200.0 and 1,200 alike. Only 1.000, which may be one or a thousand, is unsure."""
+    """Parse 1200, 1200.0, 1.2e3 and 1,200 alike. 1.000 may be one or a thousand, so is refused."""
     if re.fullmatch(r"[0-9]{1,15}([.,](0{1,2}|0{4,}))?|0[.,]0+", cell):
         return int(re.split(r"[.,]", cell)[0])
+    if re.fullmatch(r"[0-9](\.[0-9]+)?[eE]\+?0?[0-9]", cell) and float(cell).is_integer():
+        return int(float(cell))
     if re.fullmatch(r"[0-9]{1,3}([,'\s][0-9]{3}){1,4}", cell):
         return int(re.sub(r"\D", "", cell))
     raise KinemeError(f"line {line} has {cell!r} for {title}, which must be a row number from 0.")

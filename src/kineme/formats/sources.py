@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib import import_module
@@ -75,7 +76,7 @@ def short_names(paths: Sequence[Path]) -> list[str]:
         names = ["/".join(parts[-depth:]) for parts, depth in zip(levels, depths, strict=True)]
         counts = Counter(names)
         if len(counts) == len(names):
-            return names
+            return [unicodedata.normalize("NFC", name) for name in names]  # as they are typed
         depths = [depth + (counts[name] > 1) for name, depth in zip(names, depths, strict=True)]
 
 

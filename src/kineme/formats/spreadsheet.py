@@ -26,9 +26,10 @@ def read_text(path: Path) -> str:
         raise KinemeError(
             "it is over the limit of 2 GiB for text. Save it as Parquet, or split it."
         )
+    # Numbers are no language, so only the validity of the bytes should count, not their look.
     encodings = ["utf_8", "utf_16", "cp1252"]
     decoded = from_bytes(
-        path.read_bytes(), steps=1, chunk_size=64, threshold=99, cp_isolation=encodings
+        path.read_bytes(), steps=1, chunk_size=1, threshold=99, cp_isolation=encodings
     ).best()
     if decoded is None:
         raise KinemeError("it is not a text file.")

@@ -21,6 +21,7 @@ from kineme.formats.table import Piece, Table, check_size, unique
 
 _HEAD_LINES = 200
 _LINE_END = re.compile(r"\r\n?|\n")
+_SUMMARY = re.compile(r'[\r\n]"?(total|sum|mean|average)\b[^\r\n]*\s*$', re.IGNORECASE)
 _SWITCH = {"true": 1, "yes": 1, "on": 1, "open": 1, "false": 0, "no": 0, "off": 0, "closed": 0}
 _TIME_OF_DAY = r"(?:(?P<h>\d\d?):)?(?P<m>\d\d?):(?P<s>\d\d(?:[.,]\d+)?)\s*(?P<half>[AaPp][Mm])?"
 
@@ -46,6 +47,10 @@ def _load(path: Path, name: str) -> list[Table]:
     text = read_text(path)
     if find_header(text):
         raise KinemeError("it is a labels file, not a recording.")
+    if total := _SUMMARY.search(text[-4096:]):
+        raise KinemeError(
+            f"it ends in a row of {total[1]!r}, which is not a sample. Remove that row."
+        )
     head = _head(text)
     dialect = sniff(head)
     names = list(unique(dialect.names))
@@ -69,7 +74,7 @@ def _load(path: Path, name: str) -> list[Table]:
             cells = [(cell or "").strip().lower() for cell in columns[title].to_pylist()]
             if set(cells) <= {"", *_SWITCH}:
                 columns = columns.set_column(place, title, [[_SWITCH.get(cell) for cell in cells]])
-    if names[0] == "%time":
+    if "%time" in names:
         columns = _named_as_in_messages(columns)
     table = columnar.as_table(columns, str(path), name)
     return [replace(table, rate=dialect.rate, clocks=tuple(dated))]
