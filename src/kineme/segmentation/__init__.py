@@ -5,6 +5,7 @@ from kineme.segmentation.emissions import AutoregressiveEmissions, DiagonalEmiss
 from kineme.segmentation.greedy import greedy_cuts
 from kineme.segmentation.markov import HMM, HSMM
 from kineme.segmentation.objective import COSTS
+from kineme.segmentation.online import OnlineChangePoints
 
 __all__ = [
     "COSTS",
@@ -13,6 +14,7 @@ __all__ = [
     "AutoregressiveEmissions",
     "DiagonalEmissions",
     "FullEmissions",
+    "OnlineChangePoints",
     "change_points",
     "greedy_cuts",
 ]

@@ -1,6 +1,7 @@
 """Exact change points, for a penalty or for a number of cuts."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,12 +9,16 @@ from numpy.typing import ArrayLike
 from kineme.core.arrays import Floats, Ints, as_signal
 from kineme.core.errors import KinemeError
 from kineme.segmentation.checks import as_count
-from kineme.segmentation.costs import Cost
 from kineme.segmentation.objective import Objective
 from kineme.segmentation.search import search
 
 # Cuts times rows squared: some minutes of work.
 _MOST_LAYERED_WORK = 1e12
+_ROUNDING = 1e-14
+# As a multiple of the least cost, a penalty that no cut repays.
+_PROHIBITIVE = 1e3
+
+_Solver = Callable[..., tuple[Floats, Ints]]
 
 
 def change_points(
@@ -71,10 +76,14 @@ def change_points(
             raise KinemeError(f'inputs need cost="dynamics" and {rows} rows, as many as signal.')
         values = np.hstack([_moving(driving), values])
     objective = Objective.of(cost, values, values.shape[1] - channels, penalty)
-    problem = _Problem(objective.cost, objective.sums(values), min(shortest, rows), longest)
-    if n_cuts is None:
-        return problem.penalised(objective.penalty)[0]
-    return problem.counted(n_cuts)
+    solve = partial(search, objective.cost, objective.sums(values), shortest, longest)
+    if n_cuts is not None:
+        return _counted(solve, n_cuts, rows)
+    cuts, total = _penalised(solve, objective.penalty)
+    # Gains below the rounding error of the total would otherwise pass for changes.
+    if objective.penalty < _ROUNDING * abs(total):
+        cuts, _ = _penalised(solve, _ROUNDING * abs(total))
+    return cuts
 
 
 def _moving(values: Floats) -> Floats:
@@ -84,67 +93,50 @@ def _moving(values: Floats) -> Floats:
     return values if moves.all() or not moves.any() else values.compress(moves, axis=1)
 
 
-@dataclass(frozen=True)
-class _Problem:
-    cost: Cost
-    sums: Floats
-    min_length: int
-    max_length: int
+def _penalised(solve: _Solver, penalty: float) -> tuple[list[int], float]:
+    """Return the best cuts at this penalty, and the cost of their segments."""
+    best, origin = solve(penalty)
+    if not np.isfinite(best[-1]):
+        raise KinemeError("signal has values too large to square. Scale it down.")
+    cuts = [int(origin[-1])]
+    while cuts[-1]:
+        cuts.append(int(origin[cuts[-1]]))
+    return cuts[-2::-1], best[-1] - penalty * len(cuts)
 
-    def penalised(self, penalty: float) -> tuple[list[int], float]:
-        """Return the best cuts at this penalty, and the cost of their segments."""
-        best = self._no_segments()
-        origin = self._search(best, best, penalty)
-        cuts = [int(origin[-1])]
-        while cuts[-1]:
-            cuts.append(int(origin[cuts[-1]]))
-        return cuts[-2::-1], best[-1] - penalty * len(cuts)
 
-    def counted(self, count: int) -> list[int]:
-        """Return the best `count` cuts.
+def _counted(solve: _Solver, count: int, rows: int) -> list[int]:
+    """Return the best `count` cuts.
 
-        A penalised optimum is also the best of its count, and far quicker to find. So close in on
-        the count from both sides, each time with the penalty at which the two sides tie.
-        """
-        many, many_cost = self.penalised(0.0)
-        # No cut gains more than all of them together, unless max_length forces it.
-        few, few_cost = self.penalised(2 * abs(many_cost) + len(self.sums) * self.cost.channels)
-        while len(few) < count < len(many):
-            cuts, cost = self.penalised((few_cost - many_cost) / (len(many) - len(few)))
-            if not len(few) < len(cuts) < len(many):
-                break
-            if len(cuts) < count:
-                few, few_cost = cuts, cost
-            else:
-                many, many_cost = cuts, cost
-        if count in (len(few), len(many)):
-            return few if len(few) == count else many
-        if count * len(self.sums) ** 2 > _MOST_LAYERED_WORK:
-            raise KinemeError(
-                f"No penalty gives {count} cuts, and {len(self.sums) - 1:,} rows are too many to "
-                f"search without one. Ask for {len(few)} or {len(many)} cuts, or thin the signal."
-            )
-        return self._layered(count)
-
-    def _layered(self, count: int) -> list[int]:
-        """Add one segment at a time."""
-        best, origins = self._no_segments(), []
-        for _ in range(count + 1):
-            before, best = best, np.full_like(best, np.inf)
-            origins.append(self._search(before, best, 0.0))
-        cuts = [len(best) - 1]
-        for origin in origins[:0:-1]:
-            cuts.append(int(origin[cuts[-1]]))
-        return cuts[:0:-1]
-
-    def _no_segments(self) -> Floats:
-        best = np.full(len(self.sums), np.inf)
-        best[0] = 0.0
-        return best
-
-    def _search(self, before: Floats, best: Floats, penalty: float) -> Ints:
-        origin = np.zeros(len(best), np.int64)
-        search(
-            self.cost, self.sums, before, best, origin, penalty, self.min_length, self.max_length
+    A penalised optimum is also the best of its count, and far quicker to find. So close in on the
+    count from both sides, each time with the penalty at which the two sides tie.
+    """
+    many, many_cost = _penalised(solve, 0.0)
+    few, few_cost = _penalised(solve, _PROHIBITIVE * abs(many_cost))
+    while len(few) < count < len(many):
+        cuts, cost = _penalised(solve, (few_cost - many_cost) / (len(many) - len(few)))
+        if not len(few) < len(cuts) < len(many):
+            break
+        if len(cuts) < count:
+            few, few_cost = cuts, cost
+        else:
+            many, many_cost = cuts, cost
+    if count in (len(few), len(many)):
+        return few if len(few) == count else many
+    if count * rows**2 > _MOST_LAYERED_WORK:
+        raise KinemeError(
+            f"No penalty gives {count} cuts, and {rows:,} rows are too many to search without "
+            f"one. Ask for {len(few)} or {len(many)} cuts, or thin the signal."
         )
-        return origin
+    return _layered(solve, count, rows)
+
+
+def _layered(solve: _Solver, count: int, rows: int) -> list[int]:
+    """Return the best `count` cuts, by adding one segment at a time."""
+    best, origins = np.r_[0.0, np.full(rows, np.inf)], []
+    for _ in range(count + 1):
+        best, origin = solve(0.0, best)
+        origins.append(origin)
+    cuts = [rows]
+    for origin in origins[:0:-1]:
+        cuts.append(int(origin[cuts[-1]]))
+    return cuts[:0:-1]

@@ -4,18 +4,17 @@ Every cost is a sum over rows, minimised over the model's parameters, so it neve
 is split. The search depends on that. Terms that add up to the same total for every segmentation
 are left out.
 
-A cost names the products of columns that it needs summed, where column 0 is all ones. Its `score`
-prices many spans in one call, in loops across spans that vectorise: span j has the sums
-`ends[:, j] - sums[start]`, and its cost goes to `work[0, j]`. The other rows of `work` are scratch.
+A cost names the `products` of columns that it needs summed, where column 0 is all ones. Its `score`
+prices a span in each lane, whose sums are `ends[:, lane] - sums[start]`, and may overwrite `work`,
+which is shaped like `ends`.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import overload, register_jitable
 
-from kineme.core.arrays import Floats, Ints
-from kineme.core.compiled import kernel
+from kineme.core.arrays import Floats
+from kineme.segmentation.lanes import Lanes, if_less, load, log, store
 
 # Added to every variance, in units of the channel's noise variance. Without it a short or constant
 # span has no variance and an infinite likelihood.
@@ -40,18 +39,14 @@ class Mean(NamedTuple):
         """Sum 1 and x."""
         return [(0, column) for column in range(1 + self.channels)]
 
-    def score(self, sums: Floats, start: int, ends: Floats, work: Floats) -> None:
+    def score(self, sums: Floats, start: int, ends: Floats, work: Floats) -> Lanes:
         """Price spans of L rows at -|sum x|^2 / L."""
-        spans = range(ends.shape[1])
-        for j in spans:
-            work[0, j] = 0.0
+        length = load(ends, 0) - sums[start, 0]
+        cost = 0 * length
         for c in range(1, 1 + self.channels):
-            base = sums[start, c]
-            for j in spans:
-                work[0, j] -= (ends[c, j] - base) ** 2
-        base = sums[start, 0]
-        for j in spans:
-            work[0, j] /= ends[0, j] - base
+            total = load(ends, c) - sums[start, c]
+            cost -= total * total
+        return cost / length
 
 
 class Trend(NamedTuple):
@@ -67,21 +62,18 @@ class Trend(NamedTuple):
         """Sum 1 and t, then x and t x of each channel."""
         return [(0, 0), (0, 1)] + [(t, 2 + c) for c in range(self.channels) for t in (0, 1)]
 
-    def score(self, sums: Floats, start: int, ends: Floats, work: Floats) -> None:
-        """Price spans at -|sum x|^2 / L - |sum (t - mean t) x|^2 / ((L^3 - L) / 12)."""
-        spans = range(ends.shape[1])
-        for j in spans:
-            length = ends[0, j] - sums[start, 0]
-            work[0, j] = 0.0
-            work[1, j] = 1 / length
-            work[2, j] = (ends[1, j] - sums[start, 1]) / length
-            work[3, j] = 12 / (length**3 - length) if length > 1 else 0.0
+    def score(self, sums: Floats, start: int, ends: Floats, work: Floats) -> Lanes:
+        """Price spans at -|sum x|^2 / L - |sum (t - mean t) x|^2 / sum (t - mean t)^2."""
+        length = load(ends, 0) - sums[start, 0]
+        middle = (load(ends, 1) - sums[start, 1]) / length
+        levels, slopes = 0 * length, 0 * length
         for c in range(2, 2 + 2 * self.channels, 2):
-            base, moment_base = sums[start, c], sums[start, c + 1]
-            for j in spans:
-                total = ends[c, j] - base
-                moment = ends[c + 1, j] - moment_base - work[2, j] * total
-                work[0, j] -= total**2 * work[1, j] + moment**2 * work[3, j]
+            total = load(ends, c) - sums[start, c]
+            moment = load(ends, c + 1) - sums[start, c + 1] - middle * total
+            levels -= total * total
+            slopes -= moment * moment
+        # One row has no slope.
+        return (levels + 12 * slopes / if_less(length, 2, np.inf, length * length - 1)) / length
 
 
 class Diagonal(NamedTuple):
@@ -98,20 +90,19 @@ class Diagonal(NamedTuple):
         """Sum 1, then x and x^2 of each channel."""
         return [(0, 0)] + [(a, c) for c in range(1, 1 + self.channels) for a in (0, c)]
 
-    def score(self, sums: Floats, start: int, ends: Floats, work: Floats) -> None:
+    def score(self, sums: Floats, start: int, ends: Floats, work: Floats) -> Lanes:
         """Price spans at L sum log(variance + prior)."""
-        spans = range(ends.shape[1])
-        _begin(sums, start, ends, work)
-        for run in range(self.channels // self.tied):
-            for j in spans:
-                work[3, j] = VARIANCE_PRIOR
+        length = load(ends, 0) - sums[start, 0]
+        share, logs, product = 1 / length, 0 * length, 0 * length + 1
+        for run in range(self.channels // self.tied - 1, -1, -1):
+            variance = 0 * length
             for c in range(run * self.tied, (run + 1) * self.tied):
-                base, square_base = sums[start, 1 + 2 * c], sums[start, 2 + 2 * c]
-                for j in spans:
-                    mean = (ends[1 + 2 * c, j] - base) * work[1, j]
-                    square = (ends[2 + 2 * c, j] - square_base) * work[1, j]
-                    work[3, j] += (square - mean**2) / self.tied
-            _add_log(work, 3, self.channels // self.tied - 1 - run, self.tied)
+                mean = (load(ends, 1 + 2 * c) - sums[start, 1 + 2 * c]) * share
+                variance += (load(ends, 2 + 2 * c) - sums[start, 2 + 2 * c]) * share - mean * mean
+            product *= if_less(variance, 0, 0, variance) * (1 / self.tied) + VARIANCE_PRIOR
+            if run % _FACTORS_PER_LOG == 0:
+                logs, product = logs + log(product), 0 * length + 1
+        return self.tied * length * logs
 
 
 class Full(NamedTuple):
@@ -129,86 +120,34 @@ class Full(NamedTuple):
         size = 1 + self.regressors + self.channels
         return [(a, b) for a in range(size) for b in range(a + 1)]
 
-    def score(self, sums: Floats, start: int, ends: Floats, work: Floats) -> None:
+    def score(self, sums: Floats, start: int, ends: Floats, work: Floats) -> Lanes:
         """Price spans at L log det(residual covariance + prior).
 
         Eliminating the ones and the regressors from the mean products leaves the residual
-        covariance, so the determinant is the product of the last pivots of a Cholesky factor.
+        covariance, so its determinant is the product of the last pivots of their LDL factors.
         """
-        spans = range(ends.shape[1])
+        length = load(ends, 0) - sums[start, 0]
+        share, logs, product = 1 / length, 0 * length, 0 * length + 1
         size = 1 + self.regressors + self.channels
-        _begin(sums, start, ends, work)
         for a in range(size):
             row = a * (a + 1) // 2
-            for b in range(a + 1):
-                other = b * (b + 1) // 2
-                base, entry = sums[start, row + b], 3 + row + b
-                prior = VARIANCE_PRIOR if a == b > 0 else 0.0
-                for j in spans:
-                    work[entry, j] = (ends[row + b, j] - base) * work[1, j] + prior
+            for b in range(a):
+                entry = (load(ends, row + b) - sums[start, row + b]) * share
                 for k in range(b):
-                    for j in spans:
-                        work[entry, j] -= work[3 + row + k, j] * work[3 + other + k, j]
-                if b < a:
-                    for j in spans:
-                        work[entry, j] *= work[3 + other + b, j]
-            pivot = 3 + row + a
+                    entry -= load(work, row + k) * load(work, b * (b + 1) // 2 + k)
+                store(work, row + b, entry)
+            pivot = (load(ends, row + a) - sums[start, row + a]) * share
+            for b in range(a):
+                factor = load(work, row + b) * load(work, b * (b + 3) // 2)
+                pivot -= factor * load(work, row + b)
+                store(work, row + b, factor)
+            pivot = if_less(pivot, 0, 0, pivot) + (VARIANCE_PRIOR if a else 0.0)
+            store(work, row + a, 1 / pivot)
             if a > self.regressors:
-                _add_log(work, pivot, size - 1 - a, 1)
-            for j in spans:
-                work[pivot, j] = 1 / np.sqrt(max(work[pivot, j], VARIANCE_PRIOR))
+                product *= pivot
+                if (size - 1 - a) % _FACTORS_PER_LOG == 0:
+                    logs, product = logs + log(product), 0 * length + 1
+        return length * logs
 
 
 Cost = Mean | Trend | Diagonal | Full
-
-
-@register_jitable(error_model="numpy")  # type: ignore[untyped-decorator]
-def _begin(sums: Floats, start: int, ends: Floats, work: Floats) -> None:
-    """Set rows 0 to 2 of `work` to the cost so far, 1 / L and the product of variances."""
-    for j in range(ends.shape[1]):
-        work[0, j] = 0.0
-        work[1, j] = 1 / max(ends[0, j] - sums[start, 0], 1.0)
-        work[2, j] = 1.0
-
-
-@register_jitable(error_model="numpy")  # type: ignore[untyped-decorator]
-def _add_log(work: Floats, row: int, remaining: int, weight: int) -> None:
-    """Add `weight` L log(variance in `row`) to the cost, by the time that none is remaining."""
-    for j in range(work.shape[1]):
-        work[2, j] *= max(work[row, j], VARIANCE_PRIOR)
-    if remaining % _FACTORS_PER_LOG == 0:
-        for j in range(work.shape[1]):
-            work[0, j] += weight * np.log(work[2, j]) / work[1, j]
-            work[2, j] = 1.0
-
-
-def score(cost: Cost, sums: Floats, start: int, ends: Floats, work: Floats) -> None:
-    """Call `cost.score` from compiled code. Each class of cost compiles on its own first use."""
-    cost.score(sums, start, ends, work)
-
-
-@overload(score, strict=False, jit_options={"error_model": "numpy"})  # type: ignore[untyped-decorator]
-def _method_of(cost: Any, sums: Any, start: Any, ends: Any, work: Any) -> Any:
-    return cost.instance_class.score
-
-
-@kernel
-def workspace(ends: Floats) -> Floats:
-    """Allocate the `work` that any cost needs for these `ends`."""
-    return np.empty((len(ends) + 3, ends.shape[1]))
-
-
-@kernel
-def running_sums(columns: Floats, centre: Floats, scale: Floats, products: Ints) -> Floats:
-    """Sum (S, 2) products of [1, (columns - centre) / scale] over the first 0 to T rows."""
-    sums = np.empty((len(columns) + 1, len(products)))
-    for s in range(len(products)):
-        sums[0, s] = 0.0
-    row = np.empty(1 + len(centre))
-    row[0] = 1.0
-    for t in range(len(columns)):
-        for c in range(len(centre)):
-            row[1 + c] = (columns[t, c] - centre[c]) / scale[c]
-        for s in range(len(products)):
-            sums[t + 1, s] = sums[t, s] + row[products[s, 0]] * row[products[s, 1]]
-    return sums

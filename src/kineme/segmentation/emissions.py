@@ -10,11 +10,11 @@ import numpy as np
 
 from kineme.core.archive import stored
 from kineme.core.arrays import Floats, Ints
+from kineme.core.compiled import kernel
+from kineme.segmentation.lanes import LANES, aligned, load, store
 
-# Rows are whitened in runs that stay in the processor's cache.
-_RUN = 256
 # Rows with less weight than this are left out of a state's covariance.
-_NEGLIGIBLE = 1e-14
+_NEGLIGIBLE = 1e-9
 # Every state also gets this much of a row at the centre, so that an empty one stays defined.
 _RIDGE = 1e-9
 
@@ -35,13 +35,9 @@ class DiagonalEmissions:
     def log_densities(self, rows: Floats, bounds: Ints) -> Floats:
         """Return the (T, K) log density of each row under each state."""
         centre = self.means.mean(axis=0)
-        means, precisions = self.means - centre, 1 / self.variances
-        constant = (means**2 * precisions + np.log(2 * np.pi * self.variances)).sum(axis=1)
-        centred = rows - centre
-        densities = centred @ (means * precisions).T
-        densities -= np.square(centred, out=centred) @ (precisions.T / 2)
-        densities -= constant / 2
-        return densities
+        scales = self.variances**-0.5
+        offsets = (centre - self.means) * scales
+        return _densities(rows, centre, scales[:, :, None], offsets, np.log(scales).sum(axis=1))
 
     @classmethod
     def estimate(
@@ -76,9 +72,8 @@ class FullEmissions:
     def log_densities(self, rows: Floats, bounds: Ints) -> Floats:
         """Return the (T, K) log density of each row under each state."""
         centre = self.means.mean(axis=0)
-        identity = np.broadcast_to(np.eye(len(centre)), self.covariances.shape)
-        residual = np.concatenate([(centre - self.means)[:, :, None], identity], axis=2)
-        return _log_densities(_design(centre, rows), residual, self.covariances)
+        no_slopes = self.covariances[:, :, :0]
+        return _linear_densities(rows, centre, no_slopes, self.means - centre, self.covariances)
 
     @classmethod
     def estimate(
@@ -86,7 +81,7 @@ class FullEmissions:
     ) -> "FullEmissions":
         """Fit each state to rows with (T, K) weights, with no variance under the (D,) floor."""
         centre = np.ones(len(rows)) @ rows / len(rows)
-        coefficients, covariances = _regress(_design(centre, rows), weights, floor)
+        coefficients, covariances = _regress(rows, centre, 0, weights, floor)
         return cls(centre + coefficients[:, :, 0], covariances)
 
     def sample(self, states: Ints, random: np.random.Generator) -> Floats:
@@ -114,10 +109,9 @@ class AutoregressiveEmissions:
 
     def log_densities(self, rows: Floats, bounds: Ints) -> Floats:
         """Return the (T, K) log density of each row under each state."""
-        identity = np.broadcast_to(np.eye(len(self.centre)), self.covariances.shape)
-        residual = np.concatenate([-self.offsets[:, :, None], -self.dynamics, identity], axis=2)
-        design = _design(self.centre, np.roll(rows, 1, axis=0), rows)
-        densities = _log_densities(design, residual, self.covariances)
+        densities = _linear_densities(
+            rows, self.centre, self.dynamics, self.offsets, self.covariances
+        )
         densities[bounds[:-1]] = 0.0
         return densities
 
@@ -127,9 +121,9 @@ class AutoregressiveEmissions:
     ) -> "AutoregressiveEmissions":
         """Fit each state to rows with (T, K) weights, with no variance under the (D,) floor."""
         centre = np.ones(len(rows)) @ rows / len(rows)
-        design = _design(centre, np.roll(rows, 1, axis=0), rows)
-        design[bounds[:-1]] = 0.0
-        coefficients, covariances = _regress(design, weights, floor)
+        weights = weights.copy()
+        weights[bounds[:-1]] = 0.0
+        coefficients, covariances = _regress(rows, centre, 1, weights, floor)
         return cls(centre, coefficients[:, :, 1:], coefficients[:, :, 0], covariances)
 
     def sample(self, states: Ints, random: np.random.Generator) -> Floats:
@@ -143,50 +137,105 @@ class AutoregressiveEmissions:
 Emissions = DiagonalEmissions | FullEmissions | AutoregressiveEmissions
 
 
-def _design(centre: Floats, *blocks: Floats) -> Floats:
-    """Put a column of ones before centred (T, D) blocks."""
-    design = np.empty((len(blocks[0]), 1 + len(blocks) * len(centre)))
-    design[:, 0] = 1.0
-    for columns, block in zip(np.split(design[:, 1:], len(blocks), axis=1), blocks, strict=True):
-        np.subtract(block, centre, out=columns)
-    return design
+def _linear_densities(
+    rows: Floats, centre: Floats, slopes: Floats, offsets: Floats, covariances: Floats
+) -> Floats:
+    """Return log densities about `offsets + slopes @ previous row`, or `offsets` if none."""
+    whiten = np.linalg.inv(np.linalg.cholesky(covariances))
+    weights = np.concatenate([-whiten @ slopes, whiten], axis=2)
+    log_scales = np.log(np.diagonal(whiten, axis1=1, axis2=2)).sum(axis=1)
+    return _densities(rows, centre, weights, -(whiten @ offsets[:, :, None])[:, :, 0], log_scales)
 
 
-def _log_densities(design: Floats, residual: Floats, covariances: Floats) -> Floats:
-    """Return the log density of `residual[k] @ design[t]` under Normal(0, covariances[k])."""
-    states, channels, _ = covariances.shape
-    factors = np.linalg.cholesky(covariances)
-    whiten = np.linalg.solve(factors, residual).reshape(states * channels, -1) / np.sqrt(2)
-    constant = -np.log(np.sqrt(2 * np.pi) * np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-    densities = np.empty((len(design), states))
-    for first in range(0, len(design), _RUN):
-        white = (whiten @ design[first : first + _RUN].T).reshape(states, channels, -1)
-        densities[first : first + _RUN] = constant - np.einsum("kdt,kdt->kt", white, white).T
+def _densities(
+    rows: Floats, centre: Floats, weights: Floats, offsets: Floats, log_scales: Floats
+) -> Floats:
+    """Return (T, K) log densities, given what turns centred rows into unit normals.
+
+    That is `weights[k] @ x + offsets[k]`. The last axis of `weights` has length 1 for a diagonal
+    matrix, D for a lower triangle, and 2 D where x is the previous row followed by this one.
+    """
+    densities = np.empty((len(rows), len(weights)))
+    constants = log_scales - len(centre) * np.log(2 * np.pi) / 2
+    tile = aligned(max(len(centre), weights.shape[2]), LANES)
+    given = np.ascontiguousarray(weights), np.ascontiguousarray(offsets)
+    _fill_densities(rows, centre, *given, constants, tile, densities)
     return densities
 
 
-def _regress(design: Floats, weights: Floats, floor: Floats) -> tuple[Floats, Floats]:
-    """Fit the last D columns to the P others. Return (K, D, P) slopes and (K, D, D) covariances."""
-    known = design.shape[1] - len(floor)
+@kernel
+def _fill_densities(
+    rows: Floats,
+    centre: Floats,
+    weights: Floats,
+    offsets: Floats,
+    constants: Floats,
+    tile: Floats,
+    densities: Floats,
+) -> None:
+    states, channels, width = weights.shape
+    lagged = len(tile) - channels
+    each = np.empty(LANES)
+    for first in range(0, len(rows), LANES):
+        count = min(LANES, len(rows) - first)
+        for lane in range(count):
+            for c in range(lagged):
+                tile[c, lane] = rows[max(first + lane - 1, 0), c] - centre[c]
+            for c in range(channels):
+                tile[lagged + c, lane] = rows[first + lane, c] - centre[c]
+        zero = 0 * load(tile, 0)
+        for k in range(states):
+            squares = zero
+            for d in range(channels):
+                own = min(lagged + d, width - 1)
+                white = offsets[k, d] + weights[k, d, own] * load(tile, lagged + d)
+                for c in range(own):
+                    white += weights[k, d, c] * load(tile, c)
+                squares += white * white
+            store(each, 0, constants[k] - 0.5 * squares)
+            for lane in range(count):
+                densities[first + lane, k] = each[lane]
+
+
+def _regress(
+    rows: Floats, centre: Floats, lags: int, weights: Floats, floor: Floats
+) -> tuple[Floats, Floats]:
+    """Fit centred rows to P regressors: 1 and, with one lag, the previous row.
+
+    Returns (K, D, P) coefficients and (K, D, D) covariances.
+    """
+    known = 1 + lags * len(centre)
+    design = np.empty((len(rows), known + len(centre)))
     grams = np.empty((weights.shape[1], design.shape[1], design.shape[1]))
-    for gram, weight in zip(grams, weights.T, strict=True):
-        used = np.flatnonzero(weight > _NEGLIGIBLE)
-        weighted = design.take(used, axis=0)
-        weighted *= np.sqrt(weight[used])[:, None]
-        gram[:] = weighted.T @ weighted
-    ridge = _RIDGE * np.diag(np.r_[1.0, floor][:known])
-    inner, cross = (
-        grams[:, :known, :known] * (1 + 1e-13 * np.eye(known)) + ridge,
-        grams[:, :known, known:],
-    )
-    coefficients = np.linalg.solve(inner, cross).transpose(0, 2, 1)
+    for state, gram in enumerate(grams):
+        used = design[: _weighted_design(rows, centre, weights, state, design)]
+        gram[:] = used.T @ used
+    inner, cross = grams[:, :known, :known], grams[:, :known, known:]
+    # The relative part outweighs rounding, where channels repeat one another.
+    inner = inner + np.diag(_RIDGE * np.r_[1.0, floor][:known]) + 1e-13 * inner * np.eye(known)
+    coefficients = np.linalg.solve(inner, cross).mT
     covariances = (grams[:, known:, known:] - coefficients @ cross) / inner[:, :1, :1]
 
     unit = np.sqrt(np.outer(floor, floor))
     variances, axes = np.linalg.eigh(covariances / unit)
-    return coefficients, unit * (
-        (axes * np.maximum(variances, 1)[:, None]) @ axes.transpose(0, 2, 1)
-    )
+    return coefficients, unit * ((axes * np.maximum(variances, 1)[:, None]) @ axes.mT)
+
+
+@kernel
+def _weighted_design(rows: Floats, centre: Floats, weights: Floats, state: int, out: Floats) -> int:
+    """Write sqrt(weight) [1, any previous row, row] for the rows that count. Return how many."""
+    channels = len(centre)
+    lagged = out.shape[1] - 1 - channels
+    count = 0
+    for t in range(len(rows)):
+        if weights[t, state] > _NEGLIGIBLE:
+            out[count, 0] = root = np.sqrt(weights[t, state])
+            for c in range(lagged):
+                out[count, 1 + c] = root * (rows[t - 1, c] - centre[c])
+            for c in range(channels):
+                out[count, 1 + lagged + c] = root * (rows[t, c] - centre[c])
+            count += 1
+    return count
 
 
 def _noise(covariances: Floats, states: Ints, random: np.random.Generator) -> Floats:

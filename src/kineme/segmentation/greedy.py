@@ -10,7 +10,6 @@ from kineme.segmentation.checks import as_count
 from kineme.segmentation.noise import Noise
 
 _SHARE_OF_SIGNAL = 0.1
-_MULTIPLE_OF_NOISE = 2.0
 
 
 def greedy_cuts(
@@ -19,12 +18,12 @@ def greedy_cuts(
     min_length: int = 2,
     max_length: int | None = None,
 ) -> list[int]:
-    """From each start, take the longest span whose variance is within a threshold.
+    """From each start, take the longest span whose variance stays within a threshold.
 
     Args:
         signal: (T, D) or (T,) values.
         threshold: The most variance in a segment, summed over channels. By default channels are
-            standardised, and it is a tenth of the signal's variance plus twice that of its noise.
+            standardised, and it is a tenth of their variance more than their noise may have.
         min_length: The fewest rows in a segment, whatever their variance.
         max_length: The most rows in a segment. The last one may exceed it by under `min_length`.
 
@@ -36,13 +35,10 @@ def greedy_cuts(
     longest = len(values) if max_length is None else as_count(max_length, "max_length", shortest)
     if threshold is None:
         moves = np.ptp(values, axis=0) > 0
-        if not moves.any():
-            values, threshold = values[:, :1], 0.0
-        else:
-            values = values.compress(moves, axis=1)
-            values = (values - values.mean(axis=0)) / values.std(axis=0)
-            noise = Noise.of(values).step
-            threshold = np.sum(_SHARE_OF_SIGNAL + _MULTIPLE_OF_NOISE * noise**2)
+        values = values / np.where(moves, values.std(axis=0), np.inf)
+        noise = np.sum(Noise.of(values).step[moves] ** 2)
+        # The variance of a few rows of noise fluctuates, the more so with few channels.
+        threshold = _SHARE_OF_SIGNAL * moves.sum() + noise * (1 + 2 / max(moves.sum(), 1) ** 0.5)
     elif not threshold >= 0:
         raise KinemeError(f"threshold must not be negative, not {threshold}.")
 
@@ -55,16 +51,14 @@ def greedy_cuts(
 
 @kernel
 def _longest_compact(span: Floats, threshold: float) -> int:
-    """Return the most leading rows whose variance is within the threshold."""
+    """Count the leading rows until their variance first exceeds the threshold."""
     mean = span[0].copy()
-    scatter, longest = 0.0, 1
+    scatter = 0.0
     for t in range(1, len(span)):
         for c in range(len(mean)):
             gap = span[t, c] - mean[c]
             mean[c] += gap / (t + 1)
             scatter += gap * gap * t / (t + 1)
-        if scatter <= threshold * (t + 1):
-            longest = t + 1
-        elif scatter > threshold * len(span):
-            break  # Scatter only grows, so no longer span can qualify.
-    return longest
+        if scatter > threshold * (t + 1):
+            return t
+    return len(span)

@@ -7,6 +7,7 @@ A semi-Markov state lasts d rows with probability `durations[k, d - 1]`, and the
 sequence may be cut short. A Markov chain is the case in which every state lasts one row.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from kineme.core.compiled import kernel
 # Scaling drops what is below 1e-308 of a row's total. That cannot matter later, as long as every
 # state is predicted with at least this probability.
 _SAFE_PREDICTION = 1e-100
+# Scaled log densities are raised to this, short of the slow subnormal numbers.
+_LEAST_LOG = -600.0
 # exp(-_VANISHING) is lost when added to 1.
 _VANISHING = 40.0
 
@@ -48,14 +51,13 @@ def markov_expectations(
     initial: Floats, transitions: Floats, densities: Floats, bounds: Ints
 ) -> Expectations:
     """Run forward-backward: scaled where that is provably exact, and in logarithms otherwise."""
-    posteriors = np.empty_like(densities)
-    peaks = _subtract_peaks(initial, densities, bounds, posteriors)
-    likelihoods = np.exp(posteriors)
+    filtered = np.empty_like(densities)
+    peaks = _subtract_peaks(densities, filtered)
+    likelihoods = np.exp(filtered)
     predicted, totals = np.empty_like(densities), np.empty(len(densities))
-    if not _filter(initial, transitions, likelihoods, bounds, posteriors, predicted, totals):
+    if not _filter(initial, transitions, likelihoods, bounds, filtered, predicted, totals):
         one_row = np.ones((len(initial), 1))
         return semi_markov_expectations(initial, transitions, one_row, densities, bounds)
-    filtered = posteriors
     posteriors = likelihoods
     _smooth(transitions, bounds, filtered, predicted, posteriors)
     counts = transitions * (filtered[:-1].T @ predicted[1:])
@@ -82,7 +84,7 @@ def semi_markov_expectations(
     posteriors, counts = np.empty_like(densities), np.zeros_like(transitions)
     ended, cut_short = np.zeros_like(durations), np.zeros_like(durations)
     total = 0.0
-    for first, stop in zip(bounds[:-1], bounds[1:], strict=True):
+    for first, stop in pairwise(bounds):
         peaks = densities[first:stop].max(axis=1, keepdims=True)
         running = _running(densities[first:stop] - peaks)
         changes = np.zeros((stop - first + 1, len(initial)))
@@ -133,15 +135,15 @@ def _viterbi(initial: Floats, transitions: Floats, densities: Floats, path: Ints
 
 
 @kernel
-def _subtract_peaks(initial: Floats, densities: Floats, bounds: Ints, out: Floats) -> float:
+def _subtract_peaks(densities: Floats, out: Floats) -> float:
     """Subtract each row's highest density, and return their sum."""
     total = 0.0
     for t in range(len(densities)):
         peak = -np.inf
-        for k in range(len(initial)):
+        for k in range(densities.shape[1]):
             peak = max(peak, densities[t, k])
-        for k in range(len(initial)):
-            out[t, k] = max(densities[t, k] - peak, -600.0)
+        for k in range(densities.shape[1]):
+            out[t, k] = max(densities[t, k] - peak, _LEAST_LOG)
         total += peak
     return total
 
@@ -184,7 +186,7 @@ def _filter(
 def _smooth(
     transitions: Floats, bounds: Ints, filtered: Floats, predicted: Floats, posteriors: Floats
 ) -> None:
-    """Fill `posteriors`. Turn `predicted` into posterior / predicted, or 0 where a sequence starts."""
+    """Fill `posteriors`, and turn `predicted` into their ratio to it, or 0 in a first row."""
     states = len(transitions)
     for sequence in range(len(bounds) - 1):
         first, last = bounds[sequence], bounds[sequence + 1] - 1
@@ -210,7 +212,7 @@ def _segment_viterbi(
 ) -> None:
     states, longest = lasts.shape
     rows = len(path)
-    # The best score up to a stay that starts at row t, less `running`; and up to one that ends there.
+    # The best score before a stay that starts at row t, less `running`; and after one that ends.
     starts, ends = np.empty((states, rows)), np.empty((rows + 1, states))
     for t in range(rows):
         for k in range(states):

@@ -10,10 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kineme.core.archive import stored
-from kineme.core.arrays import Floats, Ints, as_signal
+from kineme.core.arrays import Floats, Ints
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.segmentation import inference
-from kineme.segmentation.checks import as_count
+from kineme.segmentation.checks import (
+    Sequences,
+    as_count,
+    as_distributions,
+    as_sequences,
+    as_states,
+)
 from kineme.segmentation.emissions import (
     AutoregressiveEmissions,
     DiagonalEmissions,
@@ -22,8 +28,7 @@ from kineme.segmentation.emissions import (
 )
 from kineme.segmentation.inference import Expectations
 from kineme.segmentation.starts import first_guesses
-
-Sequences = ArrayLike | Iterable[ArrayLike]
+from kineme.segmentation.tables import TRACE, handovers, log_normal, normalised, tally
 
 _EMISSIONS: dict[str, type[Emissions]] = {
     "diagonal": DiagonalEmissions,
@@ -34,11 +39,10 @@ _EMISSIONS: dict[str, type[Emissions]] = {
 _TOLERANCE = 1e-4
 # Each first guess gets this many steps before the best goes on alone.
 _TRIAL_STEPS = 5
-# Added to every expected count, so that what is allowed never becomes impossible.
-_TRACE = 1e-9
+_VARIANCE_FLOOR = 1e-4
 _LONGEST_DEFAULT_DURATION = 1000
-# The least deviation of a log duration: a few stays of equal length do not rule out others.
-_LEAST_DURATION_SPREAD = 0.1
+# The chance that a state follows itself, which lets a stay outlast all that were seen.
+_LEAST_RENEWAL = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,12 @@ class _Chain(ABC):
     history: tuple[float, ...] = field(default=(), kw_only=True)
     unused: tuple[int, ...] = field(default=(), kw_only=True)
 
+    def __post_init__(self) -> None:
+        states = len(self.initial)
+        for name, shape in [("initial", ()), ("transitions", (states,))]:
+            table = as_distributions(getattr(self, name), name, (*shape, states))
+            object.__setattr__(self, name, table)
+
     @property
     def n_states(self) -> int:
         """The number of states, K."""
@@ -57,15 +67,15 @@ class _Chain(ABC):
 
     def decode(self, sequence: ArrayLike) -> Ints:
         """Return the (T,) states along the most probable path through a (T, D) sequence."""
-        return self._path(self._densities(*_joined([sequence])))
+        return self._path(self._densities(*as_sequences([sequence])))
 
     def posteriors(self, sequence: ArrayLike) -> Floats:
         """Return the (T, K) probability of each state at each row of a (T, D) sequence."""
-        return self._expect(*_joined([sequence])).posteriors
+        return self._expect(*as_sequences([sequence])).posteriors
 
     def log_likelihood(self, sequences: Sequences) -> float:
         """Return the log likelihood of one (T, D) array, or the sum over a list of them."""
-        return float(self._expect(*_joined(sequences)).log_likelihood)
+        return float(self._expect(*as_sequences(sequences)).log_likelihood)
 
     def sample(self, length: int, seed: int | None = None) -> tuple[Floats, Ints]:
         """Draw (length, D) rows, and return them with their (length,) states."""
@@ -84,7 +94,7 @@ class _Chain(ABC):
 
     def em_step(self, sequences: Sequences) -> Self:
         """Return the model after one more step of EM. Zero probabilities stay zero."""
-        return self._step(*_joined(sequences))
+        return self._step(*as_sequences(sequences))
 
     def _step(self, rows: Floats, bounds: Ints) -> Self:
         expected = self._expect(rows, bounds)
@@ -94,7 +104,7 @@ class _Chain(ABC):
         firsts = expected.posteriors[bounds[:-1]].sum(axis=0)
         return replace(
             self._retimed(expected),
-            initial=_normalised(firsts + _TRACE, self.initial > 0),
+            initial=normalised(firsts + TRACE, self.initial > 0),
             emissions=self.emissions.estimate(rows, bounds, expected.posteriors, floor),
             floor=floor,
             history=(*self.history, float(expected.log_likelihood)),
@@ -124,7 +134,10 @@ class _Chain(ABC):
                 f"The model has {self.emissions.channels} channels, but the sequence has "
                 f"{rows.shape[1]}. Pass the channels that it was fitted to."
             )
-        return self.emissions.log_densities(rows, bounds)
+        densities = self.emissions.log_densities(rows, bounds)
+        if densities.shape[1] != self.n_states:
+            raise KinemeError(f"emissions must have {self.n_states} states, as initial has.")
+        return densities
 
     @abstractmethod
     def _durations(self) -> Floats: ...
@@ -138,9 +151,6 @@ class _Chain(ABC):
     @abstractmethod
     def _retimed(self, expected: Expectations) -> Self:
         """Re-estimate when states change, and to which."""
-
-
-_VARIANCE_FLOOR = 1e-4
 
 
 @stored("hmm")
@@ -181,7 +191,7 @@ class HMM(_Chain):
             variance_floor: A state's least variance, as a share of that of all rows (of all steps
                 between rows, if autoregressive).
         """
-        rows, bounds = _joined(sequences)
+        rows, bounds = as_sequences(sequences)
         n_states = as_count(n_states, "n_states")
         iterations = as_count(iterations, "iterations", least=0)
         if covariance not in _EMISSIONS:
@@ -193,13 +203,13 @@ class HMM(_Chain):
         allowed = np.tri(n_states, dtype=bool).T | (not left_to_right)
 
         def start(states: Ints) -> HMM:
-            firsts, moves = _tally(states, bounds, n_states)
+            firsts, moves = tally(states, bounds, n_states)
             weights = (states[:, None] == np.arange(n_states)).astype(np.float64)
             emissions = family.estimate(rows, bounds, weights, floor)
-            return cls(_normalised(firsts), _normalised(moves, allowed), emissions, floor=floor)
+            return cls(normalised(firsts), normalised(moves, allowed), emissions, floor=floor)
 
         if labels is not None:
-            model = start(_joined_labels(labels, bounds, n_states))
+            model = start(as_states(labels, bounds, n_states))
         else:
             guesses = first_guesses(rows, bounds, n_states)
             trials = [
@@ -219,7 +229,7 @@ class HMM(_Chain):
         return inference.markov_expectations(self.initial, self.transitions, densities, bounds)
 
     def _retimed(self, expected: Expectations) -> Self:
-        transitions = _normalised(expected.transitions + _TRACE, self.transitions > 0)
+        transitions = normalised(expected.transitions + TRACE, self.transitions > 0)
         return replace(self, transitions=transitions)
 
 
@@ -235,6 +245,11 @@ class HSMM(_Chain):
     """
 
     durations: Floats
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        shape = (self.n_states, np.shape(self.durations)[-1])
+        object.__setattr__(self, "durations", as_distributions(self.durations, "durations", shape))
 
     @classmethod
     def fit(
@@ -254,7 +269,7 @@ class HSMM(_Chain):
         The arguments are those of `HMM.fit`. `max_duration` is the longest stay in rows, by default
         twice the longest at the start, up to 1,000. A state follows itself only to outlast that.
         """
-        rows, bounds = _joined(sequences)
+        rows, bounds = as_sequences(sequences)
         iterations = as_count(iterations, "iterations", least=0)
         labels = None if labels is None else list(labels)
         markov = HMM.fit(
@@ -268,18 +283,21 @@ class HSMM(_Chain):
         )
         states = markov._paths(rows, bounds)
         if labels is not None:
-            given = _joined_labels(labels, bounds, n_states)
+            given = as_states(labels, bounds, n_states)
             states = np.where(given < 0, states, given)
         edges = np.union1d(bounds, np.flatnonzero(np.diff(states)) + 1)
         stayed, lengths = states[edges[:-1]], np.diff(edges)
         if max_duration is None:
             max_duration = min(2 * lengths.max(), _LONGEST_DEFAULT_DURATION)
         stays = np.zeros((n_states, as_count(max_duration, "max_duration")))
-        np.add.at(stays, (stayed, np.minimum(lengths, max_duration) - 1), 1)
-        _, moves = _tally(stayed, np.searchsorted(edges, bounds), n_states)
-        transitions = _handovers(moves, markov.transitions > 0)
+        # A longer stay counts as equal pieces, between which its state renews itself.
+        pieces = -(-lengths // max_duration)
+        np.add.at(stays, (stayed, lengths // pieces - 1), pieces)
+        renewal = np.bincount(stayed, pieces - 1, n_states) / np.maximum(stays.sum(axis=1), 1)
+        _, moves = tally(stayed, np.searchsorted(edges, bounds), n_states)
+        transitions = handovers(moves, markov.transitions > 0, np.maximum(renewal, _LEAST_RENEWAL))
         # One more stay of any length keeps the first durations broad.
-        durations = _log_normal(stays + 1 / max_duration)
+        durations = log_normal(stays + 1 / max_duration)
         model = cls(markov.initial, transitions, markov.emissions, durations, floor=markov.floor)
         return model._finished(rows, bounds, iterations)
 
@@ -296,39 +314,14 @@ class HSMM(_Chain):
 
     def _retimed(self, expected: Expectations) -> Self:
         # Matching moments ignores the truncation, so it is taken only where it fits better.
-        proposed = _log_normal(expected.durations + _TRACE / self.durations.shape[1])
+        proposed = log_normal(expected.durations + TRACE / self.durations.shape[1])
         gain = expected.durations * np.log(proposed / np.maximum(self.durations, 1e-300))
+        counts, allowed = expected.transitions + TRACE, self.transitions > 0
         return replace(
             self,
-            transitions=_handovers(expected.transitions + _TRACE, self.transitions > 0),
+            transitions=handovers(counts, allowed, self.transitions.diagonal()),
             durations=np.where(gain.sum(axis=1, keepdims=True) > 0, proposed, self.durations),
         )
-
-
-def _joined(sequences: Sequences) -> tuple[Floats, Ints]:
-    """Stack sequences, and return the row at which each starts followed by the total."""
-    if getattr(sequences, "ndim", 3) < 3:
-        sequences = [sequences]
-    parts = [as_signal(part, f"sequence {index}") for index, part in enumerate(sequences)]
-    if not parts:
-        raise KinemeError("There are no sequences. Pass a list of (rows, channels) arrays.")
-    for index, part in enumerate(parts):
-        if part.shape[1] != parts[0].shape[1]:
-            raise KinemeError(
-                f"sequence {index} has {part.shape[1]} channels, but sequence 0 has "
-                f"{parts[0].shape[1]}. Give all the same channels."
-            )
-    return np.vstack(parts) if parts[1:] else parts[0], np.cumsum([0, *map(len, parts)])
-
-
-def _joined_labels(labels: Iterable[ArrayLike], bounds: Ints, n_states: int) -> Ints:
-    parts = [np.asarray(part) for part in labels]
-    if [part.shape for part in parts] != [(length,) for length in np.diff(bounds)]:
-        raise KinemeError("labels must be a list with an array for each sequence, a state a row.")
-    states = np.concatenate(parts)
-    if not np.isin(states, np.arange(-1, n_states)).all():
-        raise KinemeError(f"labels must be states from 0 to {n_states - 1}, or -1 for unknown.")
-    return states.astype(np.int64)
 
 
 def _floor(rows: Floats, bounds: Ints, family: type[Emissions], share: float) -> Floats:
@@ -337,36 +330,3 @@ def _floor(rows: Floats, bounds: Ints, family: type[Emissions], share: float) ->
         rows = np.vstack(steps)
     variance = (rows - rows[0]).var(axis=0)
     return share * np.where(variance > 0, variance, 1.0)
-
-
-def _tally(states: Ints, bounds: Ints, n_states: int) -> tuple[Floats, Floats]:
-    """Count first states and transitions, with one more of each kind spread evenly."""
-    # Unknown states, and what comes before a sequence, count towards an extra last state.
-    before = np.roll(states, 1)
-    before[bounds[:-1]] = -1
-    firsts, moves = np.zeros(n_states + 1), np.zeros((n_states + 1, n_states + 1))
-    np.add.at(firsts, states[bounds[:-1]], 1)
-    np.add.at(moves, (before, states), 1)
-    return firsts[:-1] + 1 / n_states, moves[:-1, :-1] + 1 / n_states
-
-
-def _normalised(counts: Floats, allowed: ArrayLike = True) -> Floats:
-    counts = np.where(allowed, counts, 0.0)
-    return counts / counts.sum(axis=-1, keepdims=True)
-
-
-def _handovers(counts: Floats, allowed: ArrayLike) -> Floats:
-    """Return transitions between stays, in which a state follows itself only as a last resort."""
-    itself = np.eye(len(counts), dtype=bool)
-    others = np.where(itself, 0.0, counts * allowed)
-    leaving = others.sum(axis=1, keepdims=True)
-    return _normalised(np.where(itself, np.where(leaving > 0, _TRACE * leaving, 1.0), others))
-
-
-def _log_normal(stays: Floats) -> Floats:
-    """Fit a log-normal distribution to each row of (K, L) counts of lengths 1 to L."""
-    logs = np.log(np.arange(1, stays.shape[1] + 1))
-    shares = _normalised(stays)
-    gaps = (logs - (shares @ logs)[:, None]) ** 2
-    variance = np.maximum((shares * gaps).sum(axis=1, keepdims=True), _LEAST_DURATION_SPREAD**2)
-    return _normalised(np.exp(np.maximum(-gaps / (2 * variance) - logs, -600)))

@@ -1,16 +1,16 @@
-"""Measure a signal's noise from its differences, which changes in level barely touch."""
+"""Measure a signal's noise from its differences, which abrupt changes barely touch."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from kineme.core.arrays import Floats
+from kineme.core.arrays import Bools, Floats
 
-_MOST_ROWS = 4096
-# The share of differences taken to be noise, and the mean square of that share of a unit normal.
-_KEPT, _KEPT_MEAN_SQUARE = 0.8, 0.4377
-# Smooth motion looks like noise that never forgets, for which no penalty would be enough.
-_HIGHEST_MEMORY = 0.95
+_MOST_ROWS = 2048
+_ROUNDING = 1e-18
+# A jump is this many times the median size of a difference: four deviations, if they are normal.
+_JUMP = 6
+HIGHEST_MEMORY = 0.95
 # Noise is taken as at least this share of a channel's variance, so that clean signals have a scale.
 _LEAST_SHARE = 1e-6
 
@@ -30,24 +30,20 @@ class Noise:
     modes: Floats
 
     @classmethod
-    def of(cls, signal: Floats) -> "Noise":
-        """Measure a (T, D) signal of two or more rows. A constant channel gets a step of 1."""
-        rows = np.linspace(0, len(signal) - 2, min(len(signal) - 1, _MOST_ROWS)).astype(np.int64)
-        near = signal[rows + 1] - signal[rows]
-        far = signal[np.minimum(rows + 2, len(signal) - 1)] - signal[rows]
-        typical = _trimmed_variance(near)
-        # A channel that mostly holds still, such as a gripper, has no typical difference.
-        held = typical == 0
-        variance = np.where(held, np.mean(np.diff(signal, axis=0) ** 2, axis=0), typical) / 2
-        variance = np.maximum(variance, _LEAST_SHARE * signal.var(axis=0))
-        step = np.sqrt(np.where(variance > 0, variance, 1.0))
+    def of(cls, signal: Floats, order: int = 1) -> "Noise":
+        """Measure a (T, D) signal that is constant in pieces (order 1) or straight (order 2)."""
+        moved = signal - signal[0]
+        spread = _mean_square(moved) - (np.ones(len(moved)) @ moved / len(moved)) ** 2
+        variance, memory = np.zeros_like(spread), np.zeros_like(spread)
+        correlation = np.eye(len(spread))
+        if len(signal) > 2 * order:
+            variance, memory, correlation = _between_jumps(signal, order)
 
-        # Differences over two rows have 1 + memory times the variance of those over one.
-        memory = np.where(held, 0.0, _trimmed_variance(far) / np.where(held, 1.0, typical) - 1)
-        clipped = np.clip(near / step, -3, 3)
-        clipped /= np.maximum(np.linalg.norm(clipped, axis=0), 1e-12)
-        modes = np.linalg.eigvalsh(clipped.T @ clipped)
-        return cls(step, np.clip(memory, 0, _HIGHEST_MEMORY), modes)
+        held = variance <= _ROUNDING * spread
+        variance[held], memory[held] = _flicker(signal[:, held]), 0.0
+        variance = np.maximum(variance, _LEAST_SHARE * spread)
+        step = np.sqrt(np.where(variance > 0, variance, 1.0))
+        return cls(step, memory, np.linalg.eigvalsh(correlation).astype(np.float64))
 
     @property
     def redundancy(self) -> Floats:
@@ -60,7 +56,55 @@ class Noise:
         return self.step * np.sqrt(self.redundancy / (1 - self.memory))
 
 
-def _trimmed_variance(differences: Floats) -> Floats:
-    kept = int(np.ceil(_KEPT * len(differences)))
-    squares = np.partition(differences.T**2, kept - 1)[:, :kept]
-    return squares.mean(axis=1) / _KEPT_MEAN_SQUARE
+def moves_smoothly(signal: Floats, order: int = 1) -> Bools:
+    """Tell which channels curve in a way that neither noise nor abrupt changes can explain.
+
+    Doubling the lag multiplies the energy of a smooth curve's differences by 4^order. For abrupt
+    changes, and for noise, the factor is at most half that.
+    """
+
+    def energy(lag: int) -> Floats:
+        differences = signal
+        for _ in range(order):
+            differences = differences[lag:] - differences[:-lag]
+        return np.einsum("td,td->d", differences, differences)
+
+    return np.any(
+        [energy(2 * lag) > 0.65 * 4**order * energy(lag) for lag in (1, 8 * order)], axis=0
+    )
+
+
+def _between_jumps(signal: Floats, order: int) -> tuple[Floats, Floats, Floats]:
+    """Return the squared step, the memory and the correlation of channels, leaving jumps out."""
+    places = len(signal) - 2 * order
+    firsts = np.linspace(0, places - 1, min(places, _MOST_ROWS)).astype(np.int64)
+    windows = signal.take(firsts + np.arange(2 * order + 1)[:, None], axis=0)
+    near, far = np.diff(windows, order, axis=0), np.diff(windows[::2], order, axis=0)[0]
+    sizes = np.abs(near)
+    middle = len(firsts) // 2
+    calm = sizes.max(axis=0) <= _JUMP * np.partition(sizes[0], middle, axis=0)[middle]
+    near, far = near[0] * calm, far * calm
+
+    energy = _mean_square(near)
+    divisor = np.where(energy > 0, energy, np.inf)
+    # Differences over two rows have about 1 + memory times the variance of those over one.
+    memory = np.clip(_mean_square(far) / divisor - 1, 0, HIGHEST_MEMORY)
+    unit = near / np.sqrt(divisor * len(near))
+    correlation = unit.T @ unit
+    np.fill_diagonal(correlation, 1.0)
+    variance = energy * len(calm) / np.maximum(calm.sum(axis=0), 1)
+    return variance / (2 if order == 1 else 6 - 2 * memory), memory, correlation
+
+
+def _flicker(signal: Floats) -> Floats:
+    """Return the squared step of channels that mostly hold still, such as a gripper's.
+
+    Their noise is the steps that the next row takes back, averaged over the rows that move at all.
+    """
+    steps = np.diff(signal, axis=0)
+    taken_back = np.maximum(-steps[1:] * steps[:-1], 0).sum(axis=0)
+    return 2 * taken_back / np.maximum(np.count_nonzero(steps, axis=0), 1)
+
+
+def _mean_square(values: Floats) -> Floats:
+    return np.einsum("td,td->d", values, values) / len(values)

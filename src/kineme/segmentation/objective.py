@@ -1,13 +1,14 @@
 """Turn a cost's name and a signal into what the searches minimise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kineme.core.arrays import Floats, Ints
 from kineme.core.errors import KinemeError, UnknownNameError
-from kineme.segmentation.costs import Cost, Diagonal, Full, Mean, Trend, running_sums
-from kineme.segmentation.noise import Noise
+from kineme.segmentation.costs import Cost, Diagonal, Full, Mean, Trend
+from kineme.segmentation.noise import HIGHEST_MEMORY, Noise, moves_smoothly
+from kineme.segmentation.search import running_sums
 
 COSTS = ("mean", "trend", "spherical", "diagonal", "full", "dynamics")
 SQUARED_ERRORS = ("mean", "trend")
@@ -15,6 +16,8 @@ SQUARED_ERRORS = ("mean", "trend")
 _MOST_SUMS = 1 << 30
 # Noise passes the default penalty in fewer than one signal in exp(_CAUTION).
 _CAUTION = 4.0
+# A signal of this many rows tells so little of its noise that the penalty is doubled.
+_DOUBT = 20
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,10 @@ class Objective:
             "dynamics": Full(channels, regressors=width),
         }
         cost, scale = costs[name], np.ones(width)
-        if penalty is None or name not in SQUARED_ERRORS:
-            noise = Noise.of(signal)
-            scale = noise.long_run if name in SQUARED_ERRORS else noise.step
-            if penalty is None:
-                penalty = _default_penalty(name, cost, noise, rows)
+        if penalty is None:
+            scale, penalty = _defaults(name, cost, signal)
+        elif name not in SQUARED_ERRORS:
+            scale = Noise.of(signal).step
 
         # Sums of centred rows keep their precision under any offset.
         centre = np.ones(rows) @ signal / rows
@@ -75,16 +77,33 @@ class Objective:
         return running_sums(signal, self.centre, self.scale, self.products)
 
 
-def _default_penalty(name: str, cost: Cost, noise: Noise, rows: int) -> float:
-    """Return a gain that cutting noise rarely reaches at any row.
-
-    That gain is a sum of chi-squares, one for each parameter, with weights w. It exceeds
-    sum w + 2 sqrt(x sum w^2) + 2 x max w with a chance below exp(-x) (Laurent and Massart, 2000).
-    """
+def _defaults(name: str, cost: Cost, signal: Floats) -> tuple[Floats, float]:
+    """Return each channel's scale, and a penalty that cutting noise rarely repays."""
+    order = 2 if name == "trend" else 1
+    noise = Noise.of(signal, order)
     # A full covariance accounts for correlated channels by itself.
     weights = np.ones(cost.channels) if isinstance(cost, Full) else noise.modes
-    each = cost.parameters() / cost.channels
+    repeats = cost.parameters() / cost.channels
+    if name == "dynamics":
+        # A short span is fitted exactly, which gains up to twice as much if the noise has memory.
+        return noise.step, _rare_gain(weights, repeats * (1 + noise.memory.mean()), len(signal))
+    penalty = _rare_gain(weights, repeats, len(signal))
+    # Against its noise, a smooth curve would be cut into as many pieces as the sensor can resolve.
+    smooth = moves_smoothly(signal, order)
+    if name in SQUARED_ERRORS:
+        scale = noise.long_run
+        scale[smooth] = signal[:, smooth].std(axis=0)
+        return scale, penalty
+    noise = replace(noise, memory=np.where(smooth, HIGHEST_MEMORY, noise.memory))
+    return noise.step, penalty * noise.redundancy.mean()
+
+
+def _rare_gain(weights: Floats, repeats: float, rows: int) -> float:
+    """Return a gain that noise rarely reaches at any of the rows.
+
+    That gain is a sum of chi-squares, with each weight w repeated. It exceeds
+    sum w + 2 sqrt(x sum w^2) + 2 x max w with a chance below exp(-x) (Laurent and Massart, 2000).
+    """
     x = np.log(rows) + _CAUTION
-    bound = each * weights.sum() + 2 * np.sqrt(x * each * weights @ weights) + 2 * x * weights.max()
-    # Squared errors have the noise's memory in their scale, and dynamics model it.
-    return bound if name in (*SQUARED_ERRORS, "dynamics") else bound * noise.redundancy.mean()
+    spread = np.sqrt(x * repeats * weights @ weights)
+    return (repeats * weights.sum() + 2 * spread + 2 * x * weights.max()) * (1 + _DOUBT / rows)
