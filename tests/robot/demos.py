@@ -14,7 +14,7 @@ SKILLS = ("reach", "grasp", "carry", "release")
 FINGER = Channel("/joint_states/position/finger", Role.GRIPPER)
 
 
-def demonstrate(arm, seed, pace=1.0):
+def demonstrate(arm, seed):
     """Return one demonstration at 50 Hz, named as in a bag, and its true segments."""
     rng = np.random.default_rng(seed)
     moves = np.zeros((2, len(arm.names)))
@@ -22,7 +22,7 @@ def demonstrate(arm, seed, pace=1.0):
     pick, place = arm.home + moves + rng.normal(0, 0.02, moves.shape)
     stops = [[*arm.home, 0.04], [*pick, 0.04], [*pick, 0], [*place, 0], [*place, 0.04]]
     channels = (*(Channel(f"/joint_states/position/{n}", Role.JOINT) for n in arm.names), FINGER)
-    plan = through(stops, np.array([2, 1, 2.5, 1]) * pace * rng.uniform(0.9, 1.1, 4), channels, 50)
+    plan = through(stops, np.array([2, 1, 2.5, 1]) * rng.uniform(0.9, 1.1, 4), channels, 50)
     name, values = f"demo_{seed}", plan.positions + rng.normal(0, 1e-5, plan.positions.shape)
     steps = zip(plan.segments, SKILLS, strict=True)
     segments = [Segment(name, step.start, step.stop, skill) for step, skill in steps]
@@ -30,10 +30,12 @@ def demonstrate(arm, seed, pace=1.0):
 
 
 @cache
-def library(arm, pose_only=False):
+def library(arm, space="joints"):
+    """Learn from four demonstrations of the "joints", the "pose" or "both"."""
     demos, segments = zip(*(demonstrate(arm, seed) for seed in range(4)), strict=True)
-    if pose_only:
-        posed = map(Robot.load(arm.urdf, units="rad,m").with_pose, demos)
-        kept = slice(len(arm.names), None)
+    robot = Robot.load(arm.urdf, units="rad,m")
+    if space == "pose":
+        posed, kept = map(robot.with_pose, demos), slice(len(arm.names), None)
         demos = [Demonstration(d.name, d.times, d.values[:, kept], d.channels[kept]) for d in posed]
-    return learn(list(demos), examples=[row for rows in segments for row in rows])
+    examples = [row for rows in segments for row in rows]
+    return learn(list(demos), examples=examples, robot=robot if space == "both" else None)

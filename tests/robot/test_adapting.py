@@ -111,7 +111,7 @@ def test_a_jerk_limit_holds(panda):
 def test_a_missing_acceleration_limit_is_assumed_gentle_and_said(panda):
     adapted = panda.adapt(tour(PANDA, 0.3))
     assert_within_limits(replace(PANDA, acceleration=PANDA.velocity), at_1_khz(adapted.arm))
-    assert "No acceleration limit is given for panda_joint1" in adapted.notes[0]
+    assert "No acceleration limit is given for panda_joint1" in adapted.notes[1]
 
 
 def test_a_broken_limit_names_the_step_the_joint_and_the_time(panda):
@@ -119,6 +119,11 @@ def test_a_broken_limit_names_the_step_the_joint_and_the_time(panda):
     plan = through([PANDA.home, PANDA.home, beyond], [1, 2], PANDA.channels)
     with pytest.raises(KinemeError, match=r"Step 2 \(move_2\), at 2.010 s: panda_joint4 leaves"):
         panda.adapt(plan)
+
+
+def test_a_plan_that_starts_away_from_the_robot_is_refused(panda):
+    with pytest.raises(KinemeError, match=r"panda_joint2 at -0.4000, and the joint is at 0.1000"):
+        panda.adapt(tour(PANDA, 1), start={"panda_joint2": 0.1})
 
 
 def test_a_joint_resting_on_its_stop_stays_inside_it(robot, arm):

@@ -89,6 +89,13 @@ def test_the_tip_is_found_only_on_a_single_arm(urdf, tip):
     assert getattr(Robot.load(urdf).arm, "tip", None) == tip
 
 
+def test_a_joint_may_share_its_name_with_a_link(panda, tmp_path):
+    text = PANDA.urdf.read_text().replace("panda_finger_joint1", "panda_leftfinger")
+    (tmp_path / "arm.urdf").write_text(text.replace("panda_hand_tcp_joint", "panda_hand_tcp"))
+    home = np.array([PANDA.home])
+    assert (Robot.load(tmp_path / "arm.urdf").chain.poses(home) == panda.chain.poses(home)).all()
+
+
 def test_a_recorded_pose_is_kept(panda):
     posed = panda.with_pose(demo([PANDA.home], PANDA.channels))
     assert pickle.loads(pickle.dumps(panda)).with_pose(posed) is posed
@@ -175,6 +182,7 @@ def test_a_bad_limits_file_is_refused(tmp_path, text, message):
     [
         ("</robot>", "", "as a URDF"),
         ('<child link="boom"/>', '<child link="jib"/>', "as a URDF"),
+        ('<parent link="mast"/>', '<parent link="hook"/>', "from the root to reach"),
         ('velocity="5"', 'velocity="0"', "slew has no velocity limit"),
         ('<axis xyz="1 0 0"/>', '<mimic joint="slew"/>', "reach lies between"),
     ],

@@ -69,7 +69,7 @@ def test_messages_are_valid_for_ros2_control(path):
     assert motion[:-1, 1, 0] == pytest.approx(np.radians(nearly_still[:-1, 0]), abs=1e-15)
     assert not motion[-1, 1:].any()
     assert parts["gripper"][:2] == (["jaw"], stamps)
-    assert (parts["gripper"][2][:, 0, 0] == PLAN.positions[:, 3]).all()
+    assert parts["gripper"][2][:, 0, 0] == pytest.approx(PLAN.positions[:, 3], abs=1e-15)
 
 
 def test_an_adapted_plan_names_the_urdfs_joints_and_needs_no_units(panda, path):
@@ -78,7 +78,7 @@ def test_an_adapted_plan_names_the_urdfs_joints_and_needs_no_units(panda, path):
     export(adapted, path)
     names, _, motion = read_messages(path)["arm"]
     assert names == list(PANDA.names)
-    assert (motion[:, 0] == adapted.positions).all()
+    assert motion[:, 0] == pytest.approx(adapted.positions, abs=1e-15)
 
 
 @pytest.mark.parametrize(

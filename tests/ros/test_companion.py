@@ -12,10 +12,10 @@ NAMES = [*ARM.names, "finger"]
 HERE = np.add(ARM.home, 0.1)
 
 
-@pytest.fixture(params=["joints", "joints and a robot", "pose and a robot"])
+@pytest.fixture(params=["joints", "both and a robot", "pose and a robot"])
 def companion(request):
     robot = Robot.load(ARM.urdf, units="rad,m") if "robot" in request.param else None
-    return Companion(library(ARM, "pose" in request.param), "rad,m", robot)
+    return Companion(library(ARM, request.param.split()[0]), "rad,m", robot)
 
 
 def test_skills_are_named_from_split_shuffled_and_repeated_messages(companion):

@@ -37,7 +37,7 @@ Follow = Annotated[
     str | None,
     typer.Option(
         metavar="pose|joints",
-        help="Which channels of the plan the robot follows. [default: the pose, if there is one]",
+        help="Which channels of the plan the robot follows. [default: the pose, if it moved]",
     ),
 ]
 

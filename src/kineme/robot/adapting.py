@@ -12,6 +12,7 @@ from kineme.core.arrays import Floats, as_signal, as_times, interpolate
 from kineme.core.channels import Channel, Role
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.core.records import Segment, Trajectory
+from kineme.planning import DISAGREE
 from kineme.robot import tool
 from kineme.robot.controller import JointTrajectory, RobotTrajectory
 from kineme.robot.inverse import Solver, UnreachableError
@@ -27,6 +28,8 @@ _ROUNDING = 1e-3
 _START_DISTANCE, _START_ANGLE = 0.03, 0.15
 """Metres and radians between the first pose and that of the first joints, beyond which the two
 cannot describe the same tool in the same state."""
+_START_JUMP = 0.01
+"""Radians or metres between a joint and its first point, beyond which MoveIt refuses too."""
 _RAMP = 1.0
 """Seconds to full speed, for a joint with no acceleration limit."""
 
@@ -37,14 +40,15 @@ class _Path:
 
     times: Floats
     positions: dict[str, Floats]
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
 
 
 def adapt(
     robot: "Robot", plan: Trajectory, follow: str | None, start: Mapping[str, float]
 ) -> RobotTrajectory:
     """Do the work of `Robot.adapt`."""
-    path = _joint_path(robot, plan, follow, start)
+    posture = robot.posture(start, plan.channels)
+    path = _joint_path(robot, plan, follow, posture)
     joints = [robot.joints[name] for name in path.positions]
     positions = np.column_stack(list(path.positions.values()))
     if broken := beyond_limits(positions, joints, _ROUNDING):
@@ -53,15 +57,16 @@ def adapt(
         )
     period = float(np.median(np.diff(plan.times)))
     motion, clock = retime(path.times, positions, [_limited(joint) for joint in joints], period)
-    arm = JointTrajectory(tuple(path.positions), np.arange(clock.shape[1]) * period, motion)
-    channels, table = _table(robot, plan, arm, clock)
-    segments = _segments(plan, arm.times, clock[0])
-    notes = (*plan.notes, *path.notes, *_timing_notes(joints, plan.times[-1], arm.times[-1]))
-    return RobotTrajectory(arm.times, *table, channels, segments, notes, arm=arm)
+    times = np.arange(clock.shape[1], dtype=np.float64) * period
+    arm = JointTrajectory(tuple(path.positions), times, motion)
+    channels, (values, slopes, bends) = _table(robot, plan, arm, clock)
+    segments = _segments(plan, times, clock[0])
+    notes = (*path.notes, *_start_notes(arm, posture), *_timing_notes(joints, plan, arm))
+    return RobotTrajectory(times, values, slopes, bends, channels, segments, notes, arm=arm)
 
 
 def _joint_path(
-    robot: "Robot", plan: Trajectory, follow: str | None, start: Mapping[str, float]
+    robot: "Robot", plan: Trajectory, follow: str | None, posture: dict[str, float]
 ) -> _Path:
     values = as_signal(plan.positions, "The plan")
     as_times(plan.times, len(values), "The plan's times")
@@ -69,9 +74,9 @@ def _joint_path(
         raise UnknownNameError("choice of what to follow", follow, ["pose", "joints"])
     if len(values) < 2:
         raise KinemeError("A plan needs at least two rows.")
-    planned = _Path(plan.times, robot.recorded(values, plan.channels))
+    planned = _Path(plan.times, robot.recorded(values, plan.channels), plan.notes)
     if follow == "pose" or (follow is None and tool.tool_positions(plan.channels)):
-        return _follow_pose(robot, plan, planned.positions, robot.posture(start, plan.channels))
+        return _follow_pose(robot, plan, planned.positions, posture)
     if not planned.positions:
         raise KinemeError(
             "The plan has no joint channels for the robot to follow. "
@@ -85,9 +90,11 @@ def _follow_pose(
 ) -> _Path:
     chain, poses = robot.chain, tool.read_poses(plan.positions, plan.channels, robot.units)
     guide = chain.gather(planned, "The plan") if planned else None
-    start = chain.gather(posture, "The start") if posture else None
-    start = start if guide is None else guide[0]
-    notes = [f"The pose is taken as that of {chain.tip}, measured from {chain.base}."]
+    # A plan's first joints are the present ones, where the planner was told them.
+    known = {name: series[0] for name, series in planned.items()} or posture
+    start = chain.gather(known, "The start") if known else None
+    notes = [note for note in plan.notes if note != DISAGREE]
+    notes.append(f"The pose is taken as that of {chain.tip}, measured from {chain.base}.")
     if start is not None:
         (distance,), (angle,) = tool.gaps(chain.poses(start[None]), poses[:1])
         if distance > _START_DISTANCE or angle > _START_ANGLE:
@@ -101,10 +108,7 @@ def _follow_pose(
         times, found = Solver(chain, poses.shape[1] == 7).follow(plan.times, poses, start, guide)
     except UnreachableError as error:
         raise KinemeError(f"{_place(plan, error.time)}: {error}. Move the goal.") from error
-    if start is None:
-        first = ", ".join(f"{name} {x:.4f}" for name, x in zip(chain.names, found[0], strict=True))
-        notes.append(f"The present joints are unknown. Before it starts, move the arm to {first}.")
-    else:
+    if start is not None:
         # Leave from exactly the present joints, and close the small gap to the pose smoothly.
         u = np.minimum(times / min(_RAMP, times[-1]), 1.0)[:, None]
         found += (start - found[0]) * (1 - u**3 * (10 - 15 * u + 6 * u**2))
@@ -166,8 +170,21 @@ def _segments(plan: Trajectory, times: Floats, planned: Floats) -> tuple[Segment
     )
 
 
-def _timing_notes(joints: list[Joint], planned: float, retimed: float) -> list[str]:
-    notes = []
+def _start_notes(arm: JointTrajectory, posture: dict[str, float]) -> list[str]:
+    """Refuse to start away from the present joints, and say where to be if they are unknown."""
+    first = dict(zip(arm.names, arm.motion[0, 0], strict=True))
+    for name, position in first.items():
+        if abs(position - posture.get(name, position)) > _START_JUMP:
+            raise KinemeError(
+                f"The plan starts with {name} at {position:.4f}, and the joint is at "
+                f"{posture[name]:.4f}. Give the present state to the planner, in the scene."
+            )
+    unknown = ", ".join(f"{name} {x:.4f}" for name, x in first.items() if name not in posture)
+    return [f"The present joints are unknown. First move the arm to {unknown}."] if unknown else []
+
+
+def _timing_notes(joints: list[Joint], plan: Trajectory, arm: JointTrajectory) -> list[str]:
+    notes, planned, retimed = [], plan.times[-1], arm.times[-1]
     if assumed := [joint.name for joint in joints if math.isinf(joint.acceleration)]:
         notes.append(
             f"No acceleration limit is given for {', '.join(assumed)}, so each takes at least "

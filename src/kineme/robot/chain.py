@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from kineme.core import rotations
 from kineme.core.arrays import Floats, as_floats
 from kineme.core.errors import KinemeError, UnknownNameError, require
-from kineme.robot.joints import Joint, is_gripper
+from kineme.robot.joints import LINK, Joint, is_gripper
 
 _TOOL_WORDS = ("tcp", "tool0", "gripper_frame", "ee_", "_ee", "end_effector", "flange")
 """What URDFs call the tool's link, the likeliest first."""
@@ -69,15 +69,20 @@ class Chain:
             )
         return as_floats(np.stack([positions[name] for name in self.names], axis=-1), source)
 
-    def frame(self, link: str) -> int:
-        """Return a link's index among the model's frames, where a joint may share its name."""
-        return self.model.getFrameId(link, require("pinocchio", "robot").BODY)
+    @property
+    def base_placement(self) -> Any:
+        """The transform from the base to the root."""
+        return self.model.frames[self.model.getFrameId(LINK + self.base)].placement
 
     def poses(self, positions: Floats) -> Floats:
         """Return the tip's (T, 7) poses x, y, z, qw, qx, qy, qz for (T, J) joint positions."""
         pin = require("pinocchio", "robot")
-        model, data, tip = self.model, self.model.createData(), self.frame(self.tip)
-        base, zero = model.frames[self.frame(self.base)].placement, pin.neutral(model)
+        model, data, tip = (
+            self.model,
+            self.model.createData(),
+            self.model.getFrameId(LINK + self.tip),
+        )
+        base, zero = self.base_placement, pin.neutral(model)
         poses = np.empty((len(positions), 7))
         for row, position in enumerate(np.ascontiguousarray(positions)):
             # Pinocchio holds a continuous joint as a cosine and a sine, which `integrate` makes.
@@ -97,5 +102,5 @@ def find_tip(model: Any, joints: dict[str, Joint]) -> str | None:
 
 def _links(model: Any) -> dict[str, int]:
     """Map each link, the root first, to the index of the joint that carries it."""
-    body = require("pinocchio", "robot").BODY
-    return {frame.name: frame.parentJoint for frame in model.frames if frame.type == body}
+    links = (frame for frame in model.frames if frame.name.startswith(LINK))
+    return {link.name.removeprefix(LINK): link.parentJoint for link in links}

@@ -9,6 +9,7 @@ from kineme.core.arrays import Floats, as_floats, as_times
 from kineme.core.channels import Role
 from kineme.core.errors import KinemeError
 from kineme.core.records import Trajectory
+from kineme.planning import DISAGREE
 from kineme.robot.naming import arm_columns, bare_name, named_columns
 from kineme.robot.units import Units
 
@@ -83,6 +84,8 @@ def _arm(plan: Trajectory, units: str | None, joints: Sequence[str]) -> JointTra
             "The plan has no joint channels, so a joint trajectory needs inverse kinematics. "
             "Give the robot's URDF with --robot, or write a .csv file."
         )
+    if DISAGREE in plan.notes:
+        raise KinemeError(f"{DISAGREE} Add it, or write a .csv file.")
     columns = named_columns(
         plan.channels, joints or [bare_name(plan.channels[i].name) for i in recorded]
     )

@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 from kineme.core.arrays import Floats
 from kineme.core.errors import KinemeError, require
 from kineme.robot.chain import Chain
-from kineme.robot.joints import bounds
+from kineme.robot.joints import LINK, bounds
 from kineme.robot.tool import gaps
 
 _INTERVAL = 0.02
@@ -46,16 +46,14 @@ class Solver:
         slots = np.array(self._model.idx_qs[1:])[bounded]
         self._model.lowerPositionLimit[slots] = self._lower[bounded]
         self._model.upperPositionLimit[slots] = self._upper[bounded]
-        # Pink finds a frame by its name alone, which a joint may share with the link.
-        self._model.frames[chain.frame(chain.tip)].name = frame = f"{chain.tip} link"
-        self._base = self._model.frames[chain.frame(chain.base)].placement
+        self._base = chain.base_placement
         self._zero = self._pin.neutral(self._model)
         self._state = self._pink.Configuration(self._model, self._model.createData(), self._zero)
         self._limits = [self._pink.limits.ConfigurationLimit(self._model, 1.0)]
         # Fewer than six joints cannot take every orientation, so position comes first.
         self._exact = oriented and len(chain.joints) >= 6
         weight = 1.0 if self._exact else 0.01 * oriented
-        self._task = self._pink.FrameTask(frame, 1.0, weight, lm_damping=1.0)
+        self._task = self._pink.FrameTask(LINK + chain.tip, 1.0, weight, lm_damping=1.0)
 
     def follow(
         self, times: Floats, poses: Floats, start: Floats | None, guide: Floats | None
@@ -109,7 +107,8 @@ class Solver:
         for _ in range(_MOST_STEPS):
             self._place(position)
             if len(pose) == 3:
-                goal.rotation = self._base.actInv(self._tip_to_root()).rotation
+                tip = self._state.get_transform_frame_to_world(self._task.frame)
+                goal.rotation = self._base.actInv(tip).rotation
             self._task.set_target(self._base * goal)
             step = self._pink.solve_ik(
                 self._state, [self._task], 1.0, "daqp", _DAMPING, self._limits, primal_tol=1e-10
@@ -121,9 +120,6 @@ class Solver:
 
     def _place(self, position: Floats) -> None:
         self._state.update(self._pin.integrate(self._model, self._zero, position))
-
-    def _tip_to_root(self) -> object:
-        return self._state.get_transform_frame_to_world(self._task.frame)
 
     def _miss(self, pose: Floats, position: Floats) -> str:
         """Say why the tip is not at the pose, or return "" if it is."""

@@ -12,6 +12,9 @@ import numpy as np
 from kineme.core.arrays import Floats
 from kineme.core.errors import KinemeError, UnknownNameError, require
 
+LINK = "link "
+"""Begins the name of each link's frame. A URDF may name a joint and a link alike, and Pinocchio
+fails on frames that share a name."""
 _GRIPPER_WORDS = ("finger", "gripper", "jaw", "knuckle")
 _IN_URDF = ("position", "velocity")
 
@@ -77,6 +80,9 @@ def read_urdf(path: Path) -> tuple[Any, dict[str, Joint]]:
     pin = require("pinocchio", "robot")
     try:
         root = ElementTree.parse(path).getroot()
+        for tags, key in (("link", "name"), ("joint/parent", "link"), ("joint/child", "link")):
+            for element in root.findall(tags):
+                element.set(key, LINK + element.attrib[key])
         model = pin.buildModelFromXML(ElementTree.tostring(root, encoding="unicode"))
     except (OSError, LookupError, ValueError, ElementTree.ParseError) as error:
         raise KinemeError(
@@ -87,6 +93,8 @@ def read_urdf(path: Path) -> tuple[Any, dict[str, Joint]]:
         name, kind = element.attrib["name"], element.attrib["type"]
         if kind not in ("revolute", "continuous", "prismatic"):
             continue
+        if not model.existJointName(name):
+            raise KinemeError(f"{path}: no chain of links leads from the root to {name}.")
         inner = model.joints[model.getJointId(name)]
         # Exporters write a velocity of 0 when they do not know it.
         velocity = abs(float(model.velocityLimit[inner.idx_v])) or math.inf

@@ -3,23 +3,23 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from kineme.core.arrays import Floats, as_floats
+from kineme.core.arrays import Floats
 from kineme.core.channels import Channel
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.core.records import Demonstration, Trajectory
+from kineme.planning import Planner, Scene, Step
+from kineme.planning.request import number
 from kineme.robot import tool
 from kineme.robot.chain import Chain, find_tip
 from kineme.robot.controller import RobotTrajectory
 from kineme.robot.joints import Joint, beyond_limits, read_limits, read_urdf
 from kineme.robot.naming import arm_columns, matched_columns, named_columns
+from kineme.robot.request import translated
 from kineme.robot.units import Units
-
-if TYPE_CHECKING:
-    from kineme.planning import Planner, Scene, Step
 
 _CALIBRATION = 0.25
 """Radians by which a recorded joint may pass its limit before its units are doubted."""
@@ -116,11 +116,22 @@ class Robot:
         A channel's name gives a value in the recorded units; a joint's name, in the URDF's.
         """
         names = {joint: channels[i].name for joint, i in self.columns(channels).items()}
-        return {joint: _number(state, joint) for joint in self.joints if joint in state} | {
-            joint: _number(state, name) * self.scale(joint)
+        return {joint: number(state[joint], joint) for joint in self.joints if joint in state} | {
+            joint: number(state[name], name) * self.scale(joint)
             for joint, name in names.items()
             if name in state
         }
+
+    def in_channels(
+        self, state: Mapping[str, float], channels: Sequence[Channel]
+    ) -> dict[str, float]:
+        """Return a state with its joints under their channels' names, and no others."""
+        posture, names = self.posture(state, channels), {channel.name for channel in channels}
+        values = {name: x for name, x in state.items() if name in names or name not in self.joints}
+        for joint, column in self.columns(channels).items():
+            if joint in posture:
+                values.setdefault(channels[column].name, posture[joint] / self.scale(joint))
+        return values
 
     def complete(
         self, state: Mapping[str, float], channels: Sequence[Channel], near: Floats | None = None
@@ -132,12 +143,7 @@ class Robot:
             channels: The library's channels.
             near: A (D,) demonstrated row, which settles whether 180 degrees is written as -180.
         """
-        posture = self.posture(state, channels)
-        names = {channel.name for channel in channels}
-        values = {name: x for name, x in state.items() if name in names or name not in self.joints}
-        for joint, column in self.columns(channels).items():
-            if joint in posture:
-                values.setdefault(channels[column].name, posture[joint] / self.scale(joint))
+        posture, values = self.posture(state, channels), self.in_channels(state, channels)
         if len(tool.tool_positions(channels)) == 1 and set(posture) & set(self.chain.names):
             position = self.chain.gather(posture, "A state or goal that gives joints")
             pose = self.chain.poses(position[None])[0]
@@ -147,43 +153,23 @@ class Robot:
 
     def plan(
         self,
-        planner: "Planner",
-        sequence: "Sequence[str | Step] | None" = None,
+        planner: Planner,
+        sequence: Sequence[str | Step] | None = None,
         *,
-        scene: "Scene | None" = None,
+        scene: Scene | None = None,
         goals: Mapping[str, Any] | None = None,
         follow: str | None = None,
         **options: Any,
     ) -> RobotTrajectory:
         """Plan with a library's planner, then `adapt` the plan.
 
-        The scene's state, goals and via points may give the arm's joints in place of the pose.
-        `follow` is that of `adapt`, and the other arguments are those of `Planner.plan`.
+        The scene's state, goals and via points may give the arm's joints, by either name. By
+        default the robot follows the recorded joints, unless there are none, or objects or the
+        request move the pose. The other arguments are those of `Planner.plan`.
         """
-        from kineme.planning import Scene, Step
-
-        scene, example = scene or Scene(), planner.skills[0]
-
-        def complete(values: Any) -> Any:
-            if follow == "joints" or not isinstance(values, Mapping):
-                return values
-            return self.complete(values, example.channels, example.start)
-
-        def completed(step: str | Step) -> str | Step:
-            if not isinstance(step, Step):
-                return step
-            via = {share: complete(values) for share, values in step.via.items()}
-            return replace(step, goal=complete(step.goal), via=via)
-
-        if sequence is not None and not isinstance(sequence, str):
-            sequence = [completed(step) for step in sequence]
-        plan = planner.plan(
-            sequence,
-            scene=replace(scene, state=complete(scene.state)),
-            goals={skill: complete(goal) for skill, goal in (goals or {}).items()},
-            **options,
-        )
-        return self.adapt(plan, follow, scene.state)
+        scene = scene or Scene()
+        request, follow = translated(self, planner.skills[0], sequence, scene, goals or {}, follow)
+        return self.adapt(planner.plan(**request, **options), follow, scene.state)
 
     def adapt(
         self,
@@ -197,7 +183,7 @@ class Robot:
             plan: From a library or a skill.
             follow: "pose" for inverse kinematics, or "joints". By default the pose, if the plan
                 has one, since a new scene moves the pose and not the recorded joints.
-            start: The present joints, as for `posture`, for a plan that has no joint channels.
+            start: The present joints, as for `posture`. Inverse kinematics sets out from them.
 
         Raises:
             KinemeError: If a pose is out of reach or a joint passes a limit. It names the step,
@@ -207,10 +193,3 @@ class Robot:
         from kineme.robot.adapting import adapt
 
         return adapt(self, plan, follow, start or {})
-
-
-def _number(state: Mapping[str, float], name: str) -> float:
-    value = as_floats(state[name], f"The value of {name}")
-    if value.size != 1:
-        raise KinemeError(f"The value of {name} must be one number, not {state[name]!r}.")
-    return float(value.item())

@@ -62,7 +62,7 @@ def pose_values(
     """Return a (7,) pose as values of the channels, its angles wound as in the (D,) row `near`."""
     from scipy.spatial.transform import Rotation
 
-    values = {}
+    values: dict[str, float] = {}
     for group in pose_groups(channels):
         usual = near[list(group.columns)]
         if group.form == "vector":

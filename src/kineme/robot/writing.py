@@ -1,5 +1,6 @@
 """Write a plan as CSV, or as JointTrajectory messages in YAML or a ROS 2 bag."""
 
+import json
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -54,30 +55,25 @@ def _write_csv(plan: Trajectory, path: Path) -> None:
 
 
 def _write_yaml(parts: dict[str, JointTrajectory], path: Path) -> list[Path]:
-    import yaml
-
     paths = [path if part == "arm" else path.with_suffix(f".{part}{path.suffix}") for part in parts]
     # No file is replaced until all are drafted, so an arm never meets an older plan's gripper.
     with ExitStack() as drafts:
         for target, message in zip(paths, parts.values(), strict=True):
-            content = {
-                "header": {"stamp": {"sec": 0, "nanosec": 0}, "frame_id": ""},
-                "joint_names": list(message.names),
-                "points": [
-                    {
-                        "positions": positions.tolist(),
-                        "velocities": velocities.tolist(),
-                        "accelerations": accelerations.tolist(),
-                        "time_from_start": {"sec": sec, "nanosec": nanosec},
-                    }
-                    for positions, velocities, accelerations, sec, nanosec in message.points()
-                ],
-            }
-            text = yaml.dump(
-                content, Dumper=yaml.CSafeDumper, default_flow_style=None, sort_keys=False
-            )
-            drafts.enter_context(atomic_file(target)).write_text(text, encoding="utf-8")
+            drafts.enter_context(atomic_file(target)).write_text(_yaml(message), encoding="utf-8")
     return paths
+
+
+def _yaml(message: JointTrajectory) -> str:
+    """Fill in a template, since a YAML library takes many seconds over a plan at 1 kHz."""
+    # No exponents: the YAML parser of ROS's tools reads 1e-05 as text.
+    row = ", ".join(["%.15f"] * len(message.names))
+    point = (
+        f"- positions: [{row}]\n  velocities: [{row}]\n  accelerations: [{row}]\n"
+        "  time_from_start: {sec: %d, nanosec: %d}\n"
+    )
+    names = json.dumps(message.names, ensure_ascii=False)
+    head = f"header:\n  stamp: {{sec: 0, nanosec: 0}}\njoint_names: {names}\npoints:\n"
+    return head + "".join(point % (*q, *v, *a, sec, ns) for q, v, a, sec, ns in message.points())
 
 
 def _write_bag(parts: dict[str, JointTrajectory], path: Path, storage: str) -> None:
