@@ -85,6 +85,7 @@ def test_an_adapted_plan_names_the_urdfs_joints_and_needs_no_units(panda, path):
     ("changes", "units", "message"),
     [
         ({}, None, "never guesses units"),
+        ({}, "rad", "lift reaches 90 rad"),
         ({"velocities": PLAN.velocities + 5}, "deg", "lift still moves at 1.380 s"),
         ({"times": PLAN.times * 1e-8}, "deg", "nanoseconds must increase"),
         ({"positions": PLAN.positions * [1, 1, 1, np.nan]}, "deg", "NaN"),

@@ -14,6 +14,7 @@ from kineme.robot.naming import arm_columns, bare_name, named_columns
 from kineme.robot.units import Units
 
 _NANOSECONDS = 10**9
+_MOST_RADIANS = 4 * np.pi
 _REST = 1e-3
 """The share of its peak speed below which a trajectory counts as ending at rest."""
 
@@ -90,7 +91,12 @@ def _arm(plan: Trajectory, units: str | None, joints: Sequence[str]) -> JointTra
         plan.channels, joints or [bare_name(plan.channels[i].name) for i in recorded]
     )
     motion = stacked(plan)[..., list(columns.values())] * Units.parse(units).radians
-    speeds = np.abs(motion[1])
+    angles, speeds = np.abs(motion[0]).max(axis=0), np.abs(motion[1])
+    if angles.max() > _MOST_RADIANS:
+        raise KinemeError(
+            f"{list(columns)[angles.argmax()]} reaches {angles.max():.4g} rad, over two turns. "
+            "Check --units; or, if the joint can turn so far, give the robot's URDF with --robot."
+        )
     if speeds[-1].max() > _REST * speeds.max():
         raise KinemeError(
             f"{list(columns)[speeds[-1].argmax()]} still moves at {plan.times[-1]:.3f} s, "
