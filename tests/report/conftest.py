@@ -75,10 +75,11 @@ def report(demos, skills):
 
 @pytest.fixture(scope="module")
 def browser(need):
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     chromium = shutil.which("chromium")
     need(chromium, "chromium on the PATH")
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

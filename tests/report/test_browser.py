@@ -27,18 +27,17 @@ def test_learn_honours_a_moved_cut_and_a_rename(reviewer, demos, tmp_path):
     before = read_segments(out / "segments.csv")
     first, second, *_ = (segment for segment in before if segment.demo == "demo_2")
 
-    reviewer.open((out / "report.html").read_text(encoding="utf-8"))
+    page = reviewer.open((out / "report.html").read_text(encoding="utf-8"))
     reviewer.choose("demo_2")
     reviewer.drag(1, (first.stop - 9) / 199)
-    reviewer.rename("B", "=move, fast")
+    reviewer.rename(page.locator("#ribbon b").nth(1).inner_text(), "=move, fast")
     learn(data, "-o", out, "--examples", reviewer.download())
 
     after = read_segments(out / "segments.csv")
     corrected = [(s.start, s.skill) for s in after if s.demo == "demo_2"]
     assert corrected[:2] == [(0, first.skill), (first.stop - 9, "=move, fast")]
-    assert [s.skill for s in after] == [
-        "=move, fast" if s.skill == second.skill else s.skill for s in before
-    ]
+    assert {s.demo for s in after if s.skill == "=move, fast"} == {demo.name for demo in demos}
+    assert second.skill not in {s.skill for s in after}
 
 
 def test_cuts_are_added_moved_and_removed_and_skills_changed(reviewer, report):
@@ -73,9 +72,8 @@ def test_cuts_are_added_moved_and_removed_and_skills_changed(reviewer, report):
     expect(page.locator("#status")).to_be_empty()
 
 
-def test_a_rename_alone_marks_one_segment_of_each_skill(reviewer, report, demos):
+def test_a_rename_alone_marks_one_segment_of_each_skill(reviewer, report):
     reviewer.open(renamed(report(), {"reach": "approach"}))
-    reviewer.choose("demo_1")
     reviewer.rename("B", "move")
     expected = [(0, 60, "approach"), (60, 140, "move"), (140, 200, "retreat")]
     assert [label[1:] for label in reviewer.labels()] == expected

@@ -12,13 +12,14 @@ GREY = "#8b96a3"
 CLEAR = "rgba(0,0,0,0)"
 
 # Okabe and Ito's palette for colour blindness, each colour with a text colour that shows on it.
+# Neighbours in this order stay apart without red or green vision.
 _SKILL_COLOURS = (
     ("#0072b2", "#ffffff"),
     ("#e69f00", "#000000"),
     ("#009e73", "#000000"),
-    ("#cc79a7", "#000000"),
     ("#56b4e9", "#000000"),
     ("#d55e00", "#000000"),
+    ("#cc79a7", "#000000"),
     ("#f0e442", "#000000"),
     ("#b8c0c9", "#000000"),
 )

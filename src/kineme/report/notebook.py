@@ -67,7 +67,7 @@ def plot_skill(skill: Skill, pieces: Sequence[Demonstration] = (), index: int = 
     figures = SkillFigures(skill, pieces, skill_look(index).colour)
     left, right = figures.channels(), figures.path()
     left["layout"]["grid"]["domain"] = {"x": [0, 0.58]}
-    scene = right["layout"]["scene"] | {"domain": {"x": [0.6, 1]}}
+    scene = right["layout"]["scene"] | {"domain": {"x": [0.6, 1], "y": [0, 1]}}
     return _shown(figure(left["data"] + right["data"], **left["layout"], scene=scene))
 
 

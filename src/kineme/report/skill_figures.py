@@ -77,7 +77,7 @@ class SkillFigures:
         name, labels, projection = self._view()
         path = self.primitive @ projection
         pieces = _joined([piece @ projection for piece in self.pieces], 3)
-        ends = {"mode": "markers+text", "text": ["start", "end"], "hoverinfo": "skip"}
+        ends: Spec = {"mode": "markers+text", "text": ["start", "end"], "hoverinfo": "skip"}
         ends["textposition"] = ["top center", "bottom center"]
         traces = [
             _curve(pieces, line={"color": GREY, "width": 1.5}, hoverinfo="skip"),
@@ -87,9 +87,9 @@ class SkillFigures:
         if self.skill.criticality is not None and self.skill.centres is not None:
             bar = {"title": {"text": "criticality"}, "thickness": 10, "len": 0.5}
             shade = {"color": self._resampled(self.skill.criticality), "colorbar": bar}
-            traces[1]["line"] |= _CRITICALITY | shade | {"showscale": True}
+            traces[1]["line"] |= _CRITICALITY | shade | {"showscale": True, "width": 12}
             centres = interpolate(self.skill.centres, self.phase, path)
-            traces.append(_curve(centres, mode="markers", marker={"color": INK, "size": 2}))
+            traces.append(_curve(centres, mode="markers", marker={"color": INK, "size": 2.5}))
         scene: Spec = {
             f"{letter}axis": axis(
                 title={"text": literal(label), "font": {"size": 11}}, **_SCENE_AXIS
