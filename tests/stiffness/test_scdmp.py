@@ -50,6 +50,12 @@ def test_scarce_basis_functions_go_where_the_arm_is_stiff():
     assert errors[0] < errors[1] / 2
 
 
+def test_only_the_spatial_columns_variability_counts():
+    paths = [np.column_stack([sign * (1 - U), sign * U]) for sign in (-1, 1)]
+    fitted = SCDMP.fit([U, U], paths, n_basis=5, prior="bare", spatial=[0], samples=60)
+    assert np.allclose(fitted.criticality, (0.5 + U) / 2)
+
+
 def test_the_motion_ends_at_the_mean_goal_or_a_new_one(demos, comparison):
     scdmp, goal = comparison.scdmp, np.mean([path[-1] for path in demos[1]], axis=0)
     assert np.allclose(scdmp.rollout().positions[-1], goal)
@@ -95,6 +101,8 @@ def test_a_still_demonstration_stays_still(method):
         ({"prior": "netwrk"}, "Did you mean 'network'"),
         ({"method": "paper"}, "position, published"),
         ({"n_basis": 1}, "n_basis"),
+        ({"n_basis": 400, "method": "published"}, "up to 300"),
+        ({"samples": 10**9}, "samples must be"),
     ],
 )
 def test_bad_input_is_named(options, cause):

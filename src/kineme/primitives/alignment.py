@@ -12,6 +12,7 @@ from kineme.core.errors import KinemeError
 from kineme.primitives.inputs import FEWEST_SAMPLES, Samples, as_sample_sets
 from kineme.primitives.smoothing import stale_rows
 
+_MOST_SAMPLES = 20_000
 _WARP_SAMPLES = 200
 _WARP_SMOOTHING = 11
 
@@ -81,9 +82,9 @@ def align(
     if samples is None:
         steps = max(map(len, paths)) - 1
         samples = steps * math.ceil((at_least - 1) / steps) + 1
-    if samples < FEWEST_SAMPLES:
-        raise KinemeError(f"samples must be at least {FEWEST_SAMPLES}, not {samples}.")
-    phase = np.linspace(0.0, 1.0, samples)
+    elif samples not in range(FEWEST_SAMPLES, _MOST_SAMPLES + 1):
+        raise KinemeError(f"samples must be {FEWEST_SAMPLES} to {_MOST_SAMPLES:,}, not {samples}.")
+    phase = np.linspace(0.0, 1.0, int(samples))
     moments = np.tile(phase, (len(sources), 1))
     if warp:
         coarse = np.linspace(0.0, 1.0, _WARP_SAMPLES)

@@ -47,7 +47,7 @@ class KernelBasis:
         offsets = self._offsets(x)
         bumps = _kernel(offsets)
         result = np.zeros((3, len(x), self.mixing.shape[1] + 1))
-        for order, factor in enumerate((1, -offsets, offsets**2 - 1)):
+        for order, factor in enumerate((offsets**0, -offsets, offsets**2 - 1)):
             result[order, :, :-1] = (factor * bumps) @ self.mixing / self.length**order
         result[0, :, -1] = 1
         return result

@@ -14,7 +14,7 @@ from kineme.primitives.detour import Detour
 from kineme.primitives.inputs import Samples
 from kineme.primitives.smoothing import smooth
 
-COMPONENTS = 100
+COMPONENTS, _MOST_COMPONENTS = 100, 1000
 _OVERLAP = 0.65  # a slice's standard deviation, in gaps between slices
 _FLOOR = 1e-6  # of each channel's range
 _EASING = 0.04
@@ -92,8 +92,8 @@ def regress(aligned: Floats, components: int = COMPONENTS) -> tuple[Floats, Floa
         m(t)   = sum g_k m_k
         S(t)   = sum g_k [S_yy - S_yt S_ty / S_tt + (m_k - m)(m_k - m)']
     """
-    if components < 1:
-        raise KinemeError(f"components must be at least 1, not {components}.")
+    if components not in range(1, _MOST_COMPONENTS + 1):
+        raise KinemeError(f"components must be 1 to {_MOST_COMPONENTS:,}, not {components}.")
     phase = np.linspace(0.0, 1.0, aligned.shape[1])
     components = min(components, len(phase))
     origin = aligned[0, 0]

@@ -21,7 +21,8 @@ def plot_comparison(comparison: "Comparison") -> "Figure":
     for index, (name, primitive) in enumerate(comparison.primitives.items()):
         line: Spec = channel_line(name, index) | {"legendgroup": name}
         distances = np.linalg.norm(comparison.path(primitive) - scdmp.reference.mean, axis=1)
-        traces.append(line | {"x": times, "y": distances, "xaxis": "x2", "yaxis": "y2"})
+        # Several primitives meet their ends exactly, which a logarithmic axis cannot show.
+        traces.append(line | {"x": times[1:-1], "y": distances[1:-1], "xaxis": "x2", "yaxis": "y2"})
         scores = comparison.score(primitive)
         marker = {"symbol": line["marker"]["symbol"], "size": 10, "color": line["line"]["color"]}
         points = {"x": list(scores), "y": list(scores.values()), "offsetgroup": name}

@@ -9,6 +9,7 @@ from kineme.core.arrays import Bools, Floats, as_floats, as_signal
 from kineme.core.errors import KinemeError
 from kineme.stiffness.matrices import to_entries
 
+JOINTS = ("shoulder", "elbow", "wrist")
 _UPPER_ARM_METRES = (0.1, 0.7)
 _STRAIGHT_METRES = 0.01
 
@@ -32,10 +33,11 @@ class Posture:
     @classmethod
     def from_markers(cls, shoulder: ArrayLike, elbow: ArrayLike, wrist: ArrayLike) -> "Posture":
         """Take three (T, 3) positions in metres. A straight arm keeps its last valid plane."""
-        points = as_floats([shoulder, elbow, wrist], "The arm's markers")
-        if points.ndim != 3 or points.shape[2] != 3 or points.size == 0:
-            raise KinemeError(f"Each marker must have shape (rows, 3), not {points.shape[1:]}.")
-        upper, line = points[1:] - points[0]
+        points = list(map(as_signal, (shoulder, elbow, wrist), JOINTS))
+        shapes = [point.shape for point in points]
+        if set(shapes) != {(len(points[0]), 3)}:
+            raise KinemeError(f"The markers must share one shape (rows, 3), not {shapes}.")
+        upper, line = points[1] - points[0], points[2] - points[0]
         length, reach = np.median(np.linalg.norm(upper, axis=1)), np.linalg.norm(line, axis=1)
         if not _UPPER_ARM_METRES[0] <= length <= _UPPER_ARM_METRES[1]:
             raise KinemeError(

@@ -74,7 +74,11 @@ def envelope(times: ArrayLike, emg: ArrayLike, names: Sequence[str] = ()) -> Env
 
     live = _live(times, recorded, values.max(axis=0), raw)
     if not live.all():
-        dead = [names[column] if names else f"column {column}" for column in np.flatnonzero(~live)]
+        dead = [
+            names[column] if names else f"column {column}"
+            for column in range(len(live))
+            if not live[column]
+        ]
         notes.append(f"Dead sEMG electrodes, flat or nearly so, were left out: {', '.join(dead)}.")
     return Envelope(values, live, tuple(notes))
 
@@ -130,7 +134,10 @@ def _live(times: Floats, recorded: Floats, peaks: Floats, raw: Bools) -> Bools:
     changes = np.diff(recorded, axis=0) != 0
     live = changes.any(axis=0)
     if not live.any():
-        raise KinemeError("Every sEMG electrode is dead: each holds one constant value.")
+        raise KinemeError(
+            "Every sEMG electrode is dead: each holds one constant value. "
+            "Leave out this recording, or these channels."
+        )
     frozen = np.array(
         [
             np.diff(times[1:][column], prepend=times[0], append=times[-1]).max()

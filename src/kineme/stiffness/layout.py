@@ -4,6 +4,7 @@ import numpy as np
 
 from kineme.core.arrays import Floats, Ints
 from kineme.core.compiled import kernel
+from kineme.core.errors import KinemeError
 from kineme.primitives.basis import Basis, check_count
 from kineme.primitives.dynamics import phase
 
@@ -12,7 +13,8 @@ RIDGE = 1e-10
 LEAST_GAIN = 1e-6
 SWEEPS = 10
 _CRITICALITY_RANGE = (0.02, 0.98)
-_LAST_EXPONENT = 25.0
+_LAST_EXPONENT = 25.0  # beyond which a bump counts as 0
+_MOST_FUNCTIONS = 300
 
 
 def centres(criticality: Floats, n_basis: int) -> Floats:
@@ -43,6 +45,11 @@ def descend(centres: Floats, s: Floats, forcing: Floats) -> tuple[Basis, Floats]
     Returns:
         The basis, and J at the start and after each change.
     """
+    if len(centres) > _MOST_FUNCTIONS:
+        raise KinemeError(
+            f"The bandwidth descent takes up to {_MOST_FUNCTIONS} basis functions, not "
+            f'{len(centres)}. Lower n_basis, or use method="position".'
+        )
     widths = np.outer(CANDIDATES, Basis.around(centres).widths)
     exponents = widths[:, :, None] * (s - centres[:, None]) ** 2
     alive = exponents < _LAST_EXPONENT

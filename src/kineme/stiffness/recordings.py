@@ -12,11 +12,10 @@ from kineme.core.channels import Channel, Role, groups
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.core.records import Demonstration
 from kineme.stiffness import matrices
-from kineme.stiffness.arm import ArmModel, Posture
+from kineme.stiffness.arm import JOINTS, ArmModel, Posture
 from kineme.stiffness.criticality import moving_average
 from kineme.stiffness.emg import Envelope, cocontraction, envelope
 
-_JOINTS = ("shoulder", "elbow", "wrist")
 _MARKER_SECONDS = 0.5
 _METRES_PER = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
 _UPPER_ARM_METRES = 0.3
@@ -185,7 +184,7 @@ def _posture(
 
 def _marker_columns(demo: Demonstration, arm: Sequence[str], *, required: bool) -> list[int] | None:
     """Find the nine columns of shoulder, elbow and wrist, by whole or partial names."""
-    if len(arm) not in (0, len(_JOINTS)):
+    if len(arm) not in (0, len(JOINTS)):
         raise KinemeError("Name three markers for the arm: the shoulder, elbow and wrist.")
     vectors = {
         demo.channels[group.columns[0]].name.rstrip("xX").rstrip("._/: "): group.columns
@@ -193,7 +192,7 @@ def _marker_columns(demo: Demonstration, arm: Sequence[str], *, required: bool) 
         if group.form == "vector" and group.role in (Role.POSITION, Role.OBJECT_POSITION)
     }
     found: list[int] = []
-    for word in arm or _JOINTS:
+    for word in arm or JOINTS:
         names = [name for name in vectors if word.lower() in name.lower()]
         names = names if len(names) == 1 else [name for name in names if name.endswith(word)]
         if len(names) == 1:
@@ -222,7 +221,7 @@ def _rotation(frame: ArrayLike | None) -> Floats:
 
     quaternion = as_floats([1, 0, 0, 0] if frame is None else frame, "frame")
     if quaternion.shape != (4,) or abs(np.linalg.norm(quaternion) - 1) > 0.01:
-        raise KinemeError(f"frame must be a unit quaternion w, x, y, z, not {frame}.")
+        raise KinemeError(f"frame must be a unit quaternion w, x, y, z, not {quaternion}.")
     return Rotation.from_quat(np.roll(quaternion, -1)).as_matrix()
 
 

@@ -59,6 +59,7 @@ class SCDMP(Primitive):
         *,
         method: str = "position",
         prior: str = "network",
+        spatial: Sequence[int] | None = None,
         samples: int = 1000,
         warp: bool = False,
         trim: bool = True,
@@ -71,10 +72,11 @@ class SCDMP(Primitive):
             stiffness: One array per demonstration: (T, E) along each axis, or (T, E, E) matrices.
                 Without it, criticality rests on variability alone.
             n_basis: The number of basis functions.
-            method: Both start from centres of equal accumulated criticality. "position" then moves
-                centres and widths to minimise position error, weighted by criticality. "published"
-                keeps the centres, searches for bandwidths, and fits the forcing term.
+            method: "published" spaces centres by accumulated criticality, searches for bandwidths,
+                and fits the forcing term. "position" moves centres and widths on from there, to
+                minimise position error weighted by criticality.
             prior: How criticality is refined: "network" (STR-Net), "average" or "bare".
+            spatial: The columns whose variability counts, if others, such as forces, ride along.
             samples: P, the reference's length.
             warp: Align by dynamic time warping, and not only by stretching time evenly.
             trim: Ignore stale opening rows.
@@ -83,7 +85,8 @@ class SCDMP(Primitive):
         reference = Reference.of(aligned)
         profile = None if stiffness is None else _typical_stiffness(aligned, stiffness)
         axes = profile if profile is None or profile.ndim == 2 else np.einsum("pee->pe", profile)
-        critical = criticality(aligned.positions, axes, prior)
+        paths = aligned.positions if spatial is None else aligned.positions[..., list(spatial)]
+        critical = criticality(paths, axes, prior)
         dmp = replace(_follow(reference, critical, n_basis, method), dt=aligned.dt)
         return cls(aligned.duration, aligned.dt, dmp, reference, critical, profile)
 
