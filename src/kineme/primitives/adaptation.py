@@ -130,7 +130,7 @@ def _transit(path: Floats, upright: bool) -> Floats:
         chord[2] = 0
         depth = path[:, 2].max() - (path[1:, 2] + path[:-1, 2]) / 2
         fallback = speed * (1 - _ratio(depth, np.maximum(depth.max(), speed.sum() / 8))) ** 4
-    reach = np.linalg.norm(chord)
+    reach = np.linalg.norm(chord, keepdims=True)
     heading = _ratio(np.maximum(steps @ chord, 0), speed * reach)
     return speed * heading**4 * _ratio(reach, speed.sum()) ** 2 + 0.05 * fallback
 

@@ -38,15 +38,15 @@ class Primitive(ABC):
     def evaluate(self, u: Floats) -> Floats:
         """Return the motion and its first two derivatives in u, as (3, T, D), for u in [0, 1]."""
 
-    @cached_property
+    @property
     def start(self) -> Floats:
         """(D,) where the motion starts."""
-        return self.evaluate(np.zeros(1))[0, 0]
+        return self._ends[0].copy()
 
-    @cached_property
+    @property
     def goal(self) -> Floats:
         """(D,) where the motion ends."""
-        return self.evaluate(np.ones(1))[0, 0]
+        return self._ends[1].copy()
 
     @property
     def groups(self) -> tuple[Group, ...]:
@@ -141,6 +141,10 @@ class Primitive(ABC):
     def load(cls, path: str | Path) -> Self:
         """Read a primitive that `save` wrote."""
         return archive.load(path, cls)
+
+    @cached_property
+    def _ends(self) -> Floats:
+        return self.evaluate(np.array([0.0, 1.0]))[0]
 
     def _settling(self, u: Floats) -> Floats:
         """Evaluate at increasing u of any size: past 1, the `brake` takes over."""

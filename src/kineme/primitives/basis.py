@@ -34,8 +34,8 @@ class Basis:
         centres, widths = as_floats(self.centres, "centres"), as_floats(self.widths, "widths")
         if centres.ndim != 1 or widths.shape != centres.shape or (widths <= 0).any():
             raise KinemeError(
-                "A basis needs a vector of centres and one positive width for each, not shapes "
-                f"{centres.shape} and {widths.shape}, with a least width of {widths.min():g}."
+                "A basis needs a vector of centres and one positive width for each. These have "
+                f"shapes {centres.shape} and {widths.shape}."
             )
         check_count(len(centres))
         object.__setattr__(self, "centres", centres)

@@ -20,14 +20,16 @@ from kineme.primitives.inputs import Samples, as_point, as_positive, as_samples
 from kineme.primitives.smoothing import smooth
 from kineme.primitives.stepper import Obstacle, Stepper
 
-ITERATIONS = 60
+ITERATIONS = 70
 _HIGHEST_ALPHA, _FASTEST_DECAY = 200.0, 10.0
 
 
 @stored("dmp")
 @dataclass(frozen=True, eq=False)
 class DMP(Primitive):
-    """A dynamic movement primitive. In normalised time u = t / duration:
+    """A dynamic movement primitive.
+
+    In normalised time u = t / duration:
 
         y'' = alpha (alpha / 4 (g - y) - y') + s sum_n w_n psi_n(s) / sum_n psi_n(s)
         s = exp(-decay u)
@@ -43,7 +45,7 @@ class DMP(Primitive):
         dt: The demonstrated time step in seconds.
         alpha: The spring's gain.
         decay: The phase's rate of decay.
-    """  # noqa: D415
+    """
 
     basis: Basis
     weights: Floats
@@ -128,7 +130,8 @@ class DMP(Primitive):
         """The solution of the DMP's equation."""
         s = phase(np.linspace(0, 1, grid_steps(len(self.basis)) + 1), self.decay)
         forcing = s[:, None] * (self.basis(s) @ self.weights)
-        nodes = respond(forcing, self.alpha, self.initial - [[1], [0]] * self.attractor)
+        position, velocity = self.initial
+        nodes = respond(forcing, self.alpha, np.array([position - self.attractor, velocity]))
         nodes[0] += self.attractor
         return Curve(nodes)
 

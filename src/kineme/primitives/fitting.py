@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from kineme.core.arrays import Floats
+from kineme.core.arrays import Floats, Ints
 from kineme.primitives.basis import Basis
 from kineme.primitives.curve import Curve
 from kineme.primitives.dynamics import phase, respond, target_forcing
@@ -19,7 +19,8 @@ from kineme.primitives.dynamics import phase, respond, target_forcing
 _LEAST_RIDGE, _RIDGE_PER_ERROR = 1e-15, 1e-5
 _LOG_SHARPNESS = (-2.7, 2.3)
 _MOST_COMPONENTS = 6
-_MOST_WORK = 60 * 100**3
+# An iteration costs about n_basis^3, so very large bases get fewer.
+_MOST_WORK = 10**8
 _CLOSE_ENOUGH = 1e-6
 _LEAST_GAIN = 2e-3
 
@@ -34,7 +35,8 @@ def fit_forcing(
 ) -> Floats:
     """Return the (N, D) weights that best give the forcing term that the reference needs."""
     s, root = phase(reference.grid, decay)[:, None], np.sqrt(importance)[:, None]
-    return np.linalg.lstsq(root * s * basis(s[:, 0]), root * target_forcing(reference, alpha))[0]
+    design, target = root * s * basis(s[:, 0]), root * target_forcing(reference, alpha)
+    return np.asarray(np.linalg.lstsq(design, target)[0], dtype=np.float64)
 
 
 def fit_position(
@@ -92,8 +94,8 @@ class _Problem:
     s: Floats
     alpha: float
     root: Floats
-    orders: Floats
-    places: Floats
+    orders: Ints
+    places: Ints
     ridge: float
 
     def rows(self, nodes: Floats) -> Floats:
@@ -167,7 +169,7 @@ def _adapt(problem: _Problem, basis: Basis, target: Floats, decay: float, iterat
         [-np.log(centres) / gap, np.log(basis.widths * (gap * centres) ** 2)]
     )
     parameters = np.clip(parameters, lowest, highest)
-    fit, damping, slow = attempt(parameters), 0.1, 0
+    fit, damping, slow = attempt(parameters), 0.01, 0
     for _ in range(iterations):
         if fit.cost < _CLOSE_ENOUGH**2 or slow == 3:
             break

@@ -114,6 +114,6 @@ def clock(duration: float, usual_dt: float, dt: float | None, times: ArrayLike |
     if dt is None:
         steps = max(round(steps), 1)
         step = duration / steps
-    stamps = np.arange(max(math.ceil(steps - 1e-6), 1) + 1) * step
+    stamps = np.arange(max(math.ceil(steps - 1e-6), 1) + 1, dtype=np.float64) * step
     stamps[-1] = duration
     return stamps

@@ -7,9 +7,9 @@ import numpy as np
 from kineme.core.arrays import Floats, interpolate
 
 _FEWEST_CYCLES, _FEWEST_ROWS_PER_CYCLE = 1.75, 5
-_ROWS_PER_CYCLE = 32
+_ROWS_PER_CYCLE, _ROWS_ALWAYS_KEPT = 24, 500
 _TERMS, _HARMONICS_CHECKED = 6, 8
-_LEAST_SIMILARITY = 0.5
+_LEAST_SIMILARITY, _MOST_PERIODS, _GOOD_FIT = 0.25, 3, 0.2
 _MOST_ROWS = 200_000
 
 
@@ -30,16 +30,9 @@ class Rhythm:
     @classmethod
     def of(cls, turns: Floats, positions: Floats, most: int) -> "Rhythm":
         """Fit `most` harmonics to (T, D) positions at (T,) phases, counted in cycles from 0."""
-        cycles, trend = float(turns[-1]), np.zeros((_TERMS, positions.shape[1]))
-        # Over one whole cycle only the centre moves. It may bend once in every two cycles.
-        terms = slice(1, min(max(int(cycles / 2) + 1, 2), _TERMS))
-        early = np.linspace(0, cycles - 1, int(16 * (cycles - 1)) + 1)
-        gains = interpolate(early + 1, turns, positions) - interpolate(early, turns, positions)
-        rises = powers((early + 1) / cycles) - powers(early / cycles)
-        trend[terms] = np.linalg.lstsq(rises[:, terms], gains)[0]
-
+        cycles, trend = float(turns[-1]), _trend(turns, positions)
         count = int(np.clip(((len(turns) - 1) / cycles - 1) / 2, 1, most))
-        stride = max(int(len(turns) / cycles) // max(_ROWS_PER_CYCLE, 3 * count), 1)
+        stride = max(int(len(turns) / cycles) // max(_ROWS_PER_CYCLE, 4 * count), 1)
         turns, positions = turns[::stride], positions[::stride]
         waves = _waves(turns, count)
         design = np.column_stack([np.ones(len(turns)), waves.real, -waves.imag])
@@ -70,40 +63,74 @@ def count_turns(u: Floats, positions: Floats) -> Floats | None:
     grid = np.linspace(0, 1, min(len(u), _MOST_ROWS))
     signal = interpolate(grid, u, positions)
     signal -= signal.mean(axis=0)
-    period = _period(signal)
-    if period is None:
-        return None
+    best, least = None, np.inf
+    for period in _periods(signal):
+        enough = max(_ROWS_PER_CYCLE * len(grid) // period, _ROWS_ALWAYS_KEPT)
+        coarse = np.linspace(0, 1, min(len(grid), enough))
+        thinned = interpolate(coarse, grid, signal)
+        turns, misfit = _track(thinned, period * (len(coarse) - 1) / (len(grid) - 1))
+        # A longer period holds the shorter ones, so it has to fit clearly better.
+        if misfit < 0.6 * least:
+            best, least = np.interp(u, coarse, turns), misfit
+        if least < _GOOD_FIT:
+            break
+    return best
+
+
+def _track(signal: Floats, period: float) -> tuple[Floats, float]:
+    """Follow the phase of a centred signal from a first guess of its period, in rows.
+
+    Returns:
+        The phase in cycles, and how far the signal strays from its mean cycle, as a share of that
+        cycle's size. The share is infinite if the signal does not count as repeating.
+    """
+    grid = np.linspace(0, 1, len(signal))
     turns = np.arange(len(grid)) / period
     for _ in range(3):
         even = np.linspace(0, turns[-1], len(turns))
         width = (len(turns) - 1) / turns[-1]
         regular = interpolate(even, turns, signal)
-        trend = moving_mean(regular, width)
+        trend = powers(grid) @ _trend(even, regular)
+        trend += _moving_mean(regular - trend, width)
         swing = regular - trend
         # What is left of the fundamental, once its expected phase is taken out, is the phase error.
-        fundamental = moving_mean(swing * np.exp(-2j * np.pi * even)[:, None], width)
+        fundamental = _moving_mean(swing * np.exp(-2j * np.pi * even)[:, None], width)
         direction = fundamental[len(even) // 2] + fundamental.mean(axis=0)
         error = np.unwrap(np.angle(fundamental @ direction.conj())) / (2 * np.pi)
         pace = np.diff(turns + np.interp(turns, even, error))
         turns = np.concatenate([[0], np.cumsum(np.maximum(pace, 0.05 / period))])
         if turns[-1] < _FEWEST_CYCLES:
-            return None
+            return turns, np.inf
     cycles, size = turns[-1], np.sqrt(np.square(swing).sum(axis=1).mean())
     # A tremor on a long reach repeats too, but it is not what the motion is about.
     if 4 * cycles * size < 1.5 * np.linalg.norm(np.ptp(trend, axis=0)):
-        return None
+        return turns, np.inf
     # Much looks like two cycles. The fewer there are, the more alike they must be.
     model = Rhythm.of(turns, signal, _HARMONICS_CHECKED).at(turns / cycles)
-    misfit = np.sqrt(np.square(model - signal).sum(axis=1).mean())
-    return np.interp(u, grid, turns) if misfit < min(0.25 * (cycles - 1.2), 1) * size else None
+    misfit = np.sqrt(np.square(model - signal).sum(axis=1).mean()) / size
+    return turns, misfit if misfit < min(0.25 * (cycles - 1.2), 1) else np.inf
+
+
+def _trend(turns: Floats, positions: Floats) -> Floats:
+    """Return the path of the centre, but for its constant term.
+
+    Over one whole cycle only the centre moves. It may bend once in every two cycles.
+    """
+    cycles, trend = turns[-1], np.zeros((_TERMS, positions.shape[1]))
+    terms = slice(1, min(max(int(cycles / 2) + 1, 2), _TERMS))
+    early = np.linspace(0, cycles - 1, int(16 * (cycles - 1)) + 1)
+    gains = interpolate(early + 1, turns, positions) - interpolate(early, turns, positions)
+    rises = powers((early + 1) / cycles) - powers(early / cycles)
+    trend[terms] = np.linalg.lstsq(rises[:, terms], gains)[0]
+    return trend
 
 
 def _waves(turns: Floats, count: int) -> np.ndarray:
     return np.cumprod(np.repeat(np.exp(2j * np.pi * turns)[:, None], count, axis=1), axis=1)
 
 
-def _period(signal: Floats) -> float | None:
-    """Return the least lag, in rows, at which a centred signal nearly repeats.
+def _periods(signal: Floats) -> list[int]:
+    """Return lags, in rows, at which a centred signal repeats better than at any shorter one.
 
     The variance of x(t + lag) - x(t) ignores a steady drift. It is judged against its mean over
     all shorter lags.
@@ -111,7 +138,7 @@ def _period(signal: Floats) -> float | None:
     rows = len(signal)
     lags = np.arange(1, int(rows / _FEWEST_CYCLES) + 1)
     if len(lags) <= _FEWEST_ROWS_PER_CYCLE:
-        return None
+        return []
     size = 1 << (rows + len(lags)).bit_length()
     products = np.fft.irfft(np.square(np.abs(np.fft.rfft(signal, size, axis=0))).sum(axis=1))[lags]
     sums, squares = np.cumsum(signal, axis=0), np.cumsum(np.square(signal).sum(axis=1))
@@ -120,17 +147,19 @@ def _period(signal: Floats) -> float | None:
     variance = (squares[-1] - squares[lags - 1] + squares[overlap - 1] - 2 * products) / overlap
     variance = np.maximum(variance - np.square(gain).sum(axis=1), 0) + 1e-9 * squares[-1] / rows
     if not variance.all():
-        return None
+        return []
     mismatch = variance * lags / np.cumsum(variance)
     dips = 1 + np.flatnonzero((mismatch[1:-1] < mismatch[:-2]) & (mismatch[1:-1] <= mismatch[2:]))
-    if len(dips) == 0 or mismatch[dips].min() > 1 - _LEAST_SIMILARITY:
-        return None
-    first = lags[dips[mismatch[dips] <= mismatch[dips].min() + 0.15][0]]
-    near = dips[(lags[dips] >= first) & (lags[dips] < 1.4 * first)]
-    return float(lags[near[mismatch[near].argmin()]]) if first >= _FEWEST_ROWS_PER_CYCLE else None
+    periods, bar = [], 1 - _LEAST_SIMILARITY
+    for dip in dips[lags[dips] >= _FEWEST_ROWS_PER_CYCLE]:
+        # Noise makes several dips in one valley, and only the lowest counts.
+        if mismatch[dip] < bar and mismatch[dip] == mismatch[dip : int(1.3 * dip)].min():
+            periods.append(int(lags[dip]))
+            bar = mismatch[dip] - 0.05
+    return periods[:_MOST_PERIODS]
 
 
-def moving_mean(values: np.ndarray, width: float) -> np.ndarray:
+def _moving_mean(values: np.ndarray, width: float) -> np.ndarray:
     """Return the (T, D) moving mean over `width` rows, held where the window meets an end."""
     rows = np.arange(len(values), dtype=np.float64)
     sums = np.cumsum(values, axis=0) - values / 2

@@ -17,6 +17,7 @@ from kineme.primitives.curve import Curve
 from kineme.primitives.dynamics import ALPHA, grid_steps
 from kineme.primitives.inputs import as_point, as_positive, as_samples
 from kineme.primitives.rhythm import Rhythm, count_turns, powers
+from kineme.primitives.smoothing import stale_rows
 
 _SHARPNESS = 0.5
 
@@ -71,14 +72,24 @@ class RhythmicDMP(Primitive):
                 f"A period of {period:g} s must fit into the {samples.duration:g} s demonstrated, "
                 "and hold at least two samples."
             )
-        turns = count_turns(samples.u, samples.positions) if period is None else None
-        if turns is None:
-            turns = samples.u * max(cycles, 1)
-        rhythm = Rhythm.of(turns, samples.positions, check_count(n_basis) // 2)
-        return cls.follow(rhythm, n_basis, samples.duration, samples.dt)
+        stale = stale_rows(samples.u, samples.positions)
+        u, path = samples.u[stale:], samples.positions[stale:]
+        turns = count_turns(u, path) if period is None else None
+        rhythm = Rhythm.of(
+            u * max(cycles, 1) if turns is None else turns, path, check_count(n_basis) // 2
+        )
+        if (
+            turns is None
+            and np.square(rhythm.at(u) - path).mean() > path.var(axis=0).mean() / 2 > 0
+        ):
+            raise KinemeError(
+                "No cycle explains even half of this motion. Give the right period, or more basis "
+                "functions, or use a DMP if it does not repeat."
+            )
+        return cls.following(rhythm, n_basis, samples.duration, samples.dt)
 
     @classmethod
-    def follow(cls, rhythm: Rhythm, n_basis: int, duration: float, dt: float) -> Self:
+    def following(cls, rhythm: Rhythm, n_basis: int, duration: float, dt: float) -> Self:
         """Fit the weights to a known rhythm, on position error."""
         basis = Basis.uniform(n_basis, _SHARPNESS, periodic=True)
         turns = np.linspace(0, 1, grid_steps(n_basis) + 1)

@@ -14,6 +14,8 @@ from kineme.primitives.inputs import Samples
 
 # Smoothing lengths, as shares of the duration, and in grid steps for the sake of precision.
 _LONGEST, _MOST_STEPS, _LENGTHS_TRIED = 0.04, 24, 7
+# The normal equations lose precision as the sixth power of the steps between two samples.
+_MOST_STEPS_PER_GAP = 100
 _RESTING_SHARE_OF_PEAK_SPEED = 0.01
 _END_BLEND = 0.25
 _STALE_JUMP = 5.0
@@ -27,6 +29,8 @@ def smooth(samples: Samples, steps: int, *, trim: bool = True) -> Curve:
     """
     stale = stale_rows(samples.u, samples.positions) if trim else 0
     u, positions = samples.u[stale:], samples.positions[stale:]
+    grid = np.linspace(0, 1, steps + 1)
+    steps = min(steps, int(_MOST_STEPS_PER_GAP / np.diff(u).max()))
     origin, chord = positions[0], positions[-1] - positions[0]
     places = np.arange(-1, steps + 2)[:, None] / steps
     # Taking the chord out first keeps precision, whatever the offset.
@@ -49,7 +53,7 @@ def smooth(samples: Samples, steps: int, *, trim: bool = True) -> Curve:
     fade = x**3 * (10 + x * (6 * x - 15))
     first, last = (np.array([1, 4, 1]) / 6 @ end for end in (controls[:3], controls[-3:]))
     controls += fade[::-1] * (chord - last) - (0 if stale else fade * first)
-    curve = Curve.from_controls(controls)
+    curve = Curve(Curve.from_controls(controls).at(grid))
     curve.nodes[0] += origin
     curve.nodes[1:, np.array([0, -1])[rests]] = 0
     return curve

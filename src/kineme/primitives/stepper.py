@@ -147,7 +147,8 @@ class Stepper:
             commands.append(self.step())
         motion = np.array(commands).swapaxes(0, 1).copy()
         self._refuse_contact(motion[0], "The motion cannot keep out of")
-        return Trajectory(np.arange(len(commands)) * self._dt, motion[0], motion[1], motion[2])
+        times = np.arange(len(commands), dtype=np.float64) * self._dt
+        return Trajectory(times, motion[0], motion[1], motion[2])
 
     def _refuse_contact(self, points: Floats, problem: str) -> None:
         for index, (*centre, radius) in enumerate(self._plan[5]):

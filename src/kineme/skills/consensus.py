@@ -1,6 +1,7 @@
 """What a skill's segments have in common, though their pace differs and some are outliers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,13 +22,18 @@ class Consensus:
 
     Attributes:
         paths: (K, P, D) the segments that agree with each other.
-        mean: (P, D) their mean.
         spread: (P, D) the standard deviation among all segments.
+        duration: The typical duration in seconds.
     """
 
     paths: Floats
-    mean: Floats
     spread: Floats
+    duration: float
+
+    @cached_property
+    def mean(self) -> Floats:
+        """(P, D) the mean of the segments that agree."""
+        return self.paths.mean(axis=0)
 
 
 def common_path(segments: Segments) -> Consensus:
@@ -41,20 +47,28 @@ def common_path(segments: Segments) -> Consensus:
     progress = [_progress(each, phase, segments.leading) for each in segments.samples]
     levels = np.linspace(0, 1, 4 * len(phase))
     moments = np.array([np.interp(levels, each, phase) for each in progress])
-    clock = moments.mean(axis=0)
-    paths = np.array(
-        [
-            interpolate(np.interp(phase, clock, own), each.u, each.positions)
-            for own, each in zip(moments, segments.samples, strict=True)
-        ]
-    )
-    agreeing = paths[_agreeing(paths[..., segments.leading])]
+
+    def timed_like(chosen: Bools) -> Floats:
+        clock = moments[chosen].mean(axis=0)
+        pairs = zip(moments, segments.samples, strict=True)
+        return np.array(
+            [
+                interpolate(np.interp(phase, clock, own), each.u, each.positions)
+                for own, each in pairs
+            ]
+        )
+
+    paths = timed_like(np.ones(len(moments), dtype=bool))
+    chosen = _agreeing(paths[..., segments.leading])
+    paths = paths if chosen.all() else timed_like(chosen)
+    agreeing = paths[chosen]
     # A gripper is open or shut. The mean of early and late grasps would be a slow, weak one.
     grips = agreeing[..., segments.leading & ~segments.body]
     agreeing[..., segments.leading & ~segments.body] += np.median(grips, axis=0) - grips.mean(
         axis=0
     )
-    return Consensus(agreeing, agreeing.mean(axis=0), paths.std(axis=0))
+    duration = float(np.median([each.duration for each in segments.samples]))
+    return Consensus(agreeing, paths.std(axis=0), duration)
 
 
 def common_rhythm(
@@ -62,11 +76,12 @@ def common_rhythm(
 ) -> tuple[Rhythm, Consensus] | None:
     """Return the mean cycle, or None unless most segments repeat themselves."""
     picks = np.unique(np.linspace(0, len(segments.samples) - 1, _MOST_RHYTHMS).round().astype(int))
-    rhythms, misses = [], 0
+    rhythms, periods, misses = [], [], 0
     for each in (segments.samples[pick] for pick in picks):
         turns = count_turns(each.u, each.positions[:, segments.leading])
         if turns is not None and turns[-1] >= fewest_cycles:
             rhythms.append(Rhythm.of(turns, each.positions, harmonics))
+            periods.append(each.duration / turns[-1])
         elif (misses := misses + 1) >= len(picks) / 2:
             return None
 
@@ -85,7 +100,9 @@ def common_rhythm(
     kept = np.flatnonzero(_agreeing(paths[..., segments.body]))
     trend = np.mean([matched[index].trend for index in kept], axis=0)
     cycle = np.mean([matched[index].harmonics for index in kept], axis=0)
-    consensus = Consensus(paths[kept], paths[kept].mean(axis=0), paths.std(axis=0))
+    consensus = Consensus(
+        paths[kept], paths.std(axis=0), float(np.median(periods) * typical.cycles)
+    )
     return Rhythm(trend, cycle, typical.cycles), consensus
 
 

@@ -48,6 +48,7 @@ def fit_skill(
     Args:
         name: The skill's label.
         pieces: Its segments, each as `demo.span(start, stop)`, all with the same channels.
+            Raw sEMG should have been through `kineme.stiffness.with_stiffness`.
         primitive: One of `PRIMITIVES`. "auto" is "rhythmic" if most segments repeat themselves,
             else "scdmp" if there are stiffness or sEMG channels, and else "dmp".
         n_basis: How many basis functions to use. By default it suits the segments' length.
@@ -63,7 +64,7 @@ def fit_skill(
     fitted: Primitive
     if found:
         kind, (rhythm, consensus) = "rhythmic", found
-        fitted = RhythmicDMP.follow(rhythm, per_cycle, segments.duration, segments.dt)
+        fitted = RhythmicDMP.following(rhythm, per_cycle, consensus.duration, segments.dt)
     else:
         muscular = has_role(channels, Role.STIFFNESS, Role.EMG).any()
         kind = primitive if primitive != "auto" else "scdmp" if muscular else "dmp"
@@ -94,19 +95,24 @@ def fit_skill(
 def _fit(
     kind: str, segments: Segments, consensus: Consensus, n_basis: int, channels: Sequence[Channel]
 ) -> Primitive:
-    """Fit one kind of primitive to segments that do not repeat."""
-    phase, duration = np.linspace(0, 1, len(consensus.mean)), segments.duration
+    """Fit one kind of primitive to segments that do not repeat.
+
+    Their stale rows are gone already. Trimming again would lose a gripper that shuts at once.
+    """
+    phase, duration = np.linspace(0, 1, len(consensus.mean)), consensus.duration
     if kind == "rhythmic":
         rhythm = Rhythm.of(phase, consensus.mean, n_basis // 2)
-        return RhythmicDMP.follow(rhythm, n_basis, duration, segments.dt)
+        return RhythmicDMP.following(rhythm, n_basis, duration, segments.dt)
     times, paths = [phase * duration] * len(consensus.paths), list(consensus.paths)
     if kind in _GAUSSIAN:
-        return _GAUSSIAN[kind].fit(times, paths, n_basis)
+        return _GAUSSIAN[kind].fit(times, paths, n_basis, trim=False)
     if kind == "scdmp":
         stiffness = _stiffness(segments.origin + segments.scale * consensus.paths, channels)
-        return SCDMP.fit(times, paths, stiffness, n_basis, samples=len(phase))
+        spatial = np.flatnonzero(segments.body).tolist()
+        return SCDMP.fit(
+            times, paths, stiffness, n_basis, samples=len(phase), spatial=spatial, trim=False
+        )
     samples = Samples(phase, consensus.mean, duration)
-    # A gripper that snaps shut in the first row is no stale sample.
     reference = smooth(samples, grid_steps(n_basis), trim=False)
     basis, even = even_basis(n_basis, PHASE_DECAY), np.ones_like(reference.grid)
     fitted = fit_position(reference, basis, even, ALPHA, PHASE_DECAY, _ITERATIONS)
@@ -114,7 +120,7 @@ def _fit(
 
 
 def _stiffness(paths: Floats, channels: Sequence[Channel]) -> list[Floats] | None:
-    """Return each (P, D) path's stiffness along the axes, or else the sEMG that stands for it."""
+    """Return each (P, D) path's stiffness along the axes, or else its sEMG envelopes."""
     live = (paths.min(axis=(0, 1)) > -1e-9 * paths.max(axis=(0, 1))) & paths.any(axis=(0, 1))
     for role in (Role.STIFFNESS, Role.EMG):
         if (columns := live & has_role(channels, role)).any():

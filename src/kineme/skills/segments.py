@@ -11,7 +11,6 @@ from kineme.core.channels import Channel, Role, groups
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
 from kineme.primitives.inputs import Samples
-from kineme.primitives.rhythm import moving_mean
 from kineme.primitives.smoothing import stale_rows
 from kineme.skills.angles import respelled
 
@@ -22,7 +21,6 @@ _LEAST_QUATERNION_SIZE = 0.05
 _SIZE_OVER_NOISE = 10
 _ROWS_FOR_SIZE = 50
 _SINGLE_ROW_SECONDS = 0.1
-_ENVELOPE_SECONDS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +61,7 @@ class Segments:
         leading = body | has_role(channels, Role.GRIPPER)
 
         usable = [piece for piece in pieces if len(piece) > 1] or pieces
-        muscles = has_role(channels, Role.EMG)
-        sets = [_samples(piece, body, muscles) for piece in usable]
+        sets = [_samples(piece, body) for piece in usable]
         origin, vectors = sets[0].positions[0], groups(channels)
         values = [respelled(each.positions, origin, vectors) for each in sets]
         scale = _sizes(values, channels) / np.where(leading, 1, _FOLLOWER_WEIGHT)
@@ -73,11 +70,6 @@ class Segments:
             for each, rows in zip(sets, values, strict=True)
         ]
         return cls(samples, origin.copy(), scale, body, leading)
-
-    @property
-    def duration(self) -> float:
-        """The typical duration in seconds."""
-        return float(np.median([each.duration for each in self.samples]))
 
     @property
     def dt(self) -> float:
@@ -90,20 +82,12 @@ def has_role(channels: Sequence[Channel], *roles: Role) -> Bools:
     return np.array([channel.role in roles for channel in channels])
 
 
-def _samples(piece: Demonstration, body: Bools, muscles: Bools) -> Samples:
+def _samples(piece: Demonstration, body: Bools) -> Samples:
     if len(piece) == 1:
         return Samples(np.array([0.0, 1.0]), piece.values[[0, 0]], _SINGLE_ROW_SECONDS)
     first = stale_rows(piece.times, piece.values[:, body])
     times = piece.times[first:] - piece.times[first]
-    values = piece.values[first:]
-    raw = muscles & (values.min(axis=0) < 0) if muscles.any() else muscles
-    if raw.any():
-        # Raw sEMG averages to nothing. What segments share is its envelope.
-        rectified, values = np.abs(values[:, raw] - values[:, raw].mean(axis=0)), values.copy()
-        values[:, raw] = moving_mean(
-            rectified, (len(times) - 1) * min(_ENVELOPE_SECONDS / times[-1], 1)
-        )
-    return Samples(times / times[-1], values, float(times[-1]))
+    return Samples(times / times[-1], piece.values[first:], float(times[-1]))
 
 
 def _sizes(values: Sequence[Floats], channels: Sequence[Channel]) -> Floats:

@@ -71,12 +71,12 @@ class Skill:
         """Whether the skill has cycles."""
         return isinstance(self.primitive, RhythmicDMP)
 
-    @cached_property
+    @property
     def start(self) -> Floats:
         """(D,) where the skill typically starts."""
         return self._motion.start.clip(*self.bounds)
 
-    @cached_property
+    @property
     def goal(self) -> Floats:
         """(D,) where the skill typically ends."""
         return self._motion.goal.clip(*self.bounds)
@@ -147,6 +147,8 @@ class Skill:
         via: Sequence[tuple[float, Point]],
     ) -> Detour:
         """Return the offset that takes the motion through via points, and leaves its ends."""
+        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in via):
+            raise KinemeError("via must hold pairs of a time in seconds and a point.")
         times = np.array([as_positive(time, 0.0, "The time of a via point") for time, _ in via])
         knots = np.concatenate([[0], np.sort(times) / duration, [1]])
         if np.diff(knots).min() <= 0:
