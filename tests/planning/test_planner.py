@@ -8,7 +8,7 @@ from kineme.core.channels import Channel, Role
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
 from kineme.formats import read, read_segments
-from kineme.planning import Planner, Scene, Step, learn_planner
+from kineme.planning import DISAGREE, Planner, Scene, Step, learn_planner
 from kineme.skills import fit_skill
 from tests.planning.tasks import XYZ, labelling, planner_of, through
 
@@ -76,6 +76,24 @@ def test_the_gripper_replays_its_command_while_the_arm_waits(planner):
         assert not plan.velocities[start : start + 60, :3].any()
 
 
+def test_a_gripper_with_no_command_is_replayed_with_a_note():
+    channels = (*XYZ, Channel("width", Role.GRIPPER))
+    demo, labels = through(
+        "a", [(0, 0, 0, 8), (1, 0, 0, 8), (1, 0, 0, 4), (0, 0, 0, 4)], "abc", channels
+    )
+    plan = planner_of([demo], [labels]).plan()
+    assert plan.positions[[0, -1], 3].tolist() == [8, 4]
+    assert "No command was recorded for 'width'" in plan.notes[0]
+
+
+def test_channels_that_a_goal_leaves_behind_are_pointed_out():
+    demo, labels = through("a", [(0, 0, 0, 0), (1, 0, 0, 1)], "a", (*XYZ, Channel("q", Role.JOINT)))
+    planner = planner_of([demo], [labels])
+    assert planner.plan(goals={"a": {"x": 1.2}}).notes == (DISAGREE,)
+    assert planner.plan(goals={"a": {"x": 1.2, "q": 1.2}}).notes == ()
+    assert "does not move x, y, z" in planner.plan(goals={"a": {"q": 1.2}}).notes[0]
+
+
 def test_a_closed_gripper_opens_before_the_reach(planner):
     plan = planner.plan(["reach"], scene=Scene(state={"gripper_command": 0.0}))
     assert plan.positions[0, COMMAND] == 0
@@ -115,6 +133,7 @@ def test_a_far_goal_takes_longer_unless_a_duration_says_otherwise(planner):
     hurried = planner.plan([Step("reach", goal=far, duration=2)])
     assert hurried.times[-1] == pytest.approx(2)
     assert "times as fast as the demonstrations" in hurried.notes[0]
+    assert "'y' goes to -2, but was only demonstrated from" in hurried.notes[1]
 
 
 def test_a_pause_stays_wherever_it_comes(planner):
@@ -215,6 +234,8 @@ def test_a_saved_and_renamed_planner_plans_the_same(planner, tmp_path):
         ({"goals": {"grasp": {"gripper_command": 0}}}, "replays its command"),
         ({"scene": Scene({"red_cube": [0.4, 0, 0.02]})}, "tied to 'target'"),
         ({"scene": Scene({"red_cube": [0.4, 0]})}, "3 numbers"),
+        ({"scene": Scene(state={"target_x": 0.4})}, "describes an object"),
+        ({"sequence": [Step(objects={"blue_cube": "target"})]}, "follows 'blue_cube'"),
         ({"rate": 0}, "positive"),
         ({"rate": 1e9}, "too many rows"),
     ],

@@ -73,6 +73,27 @@ def test_reuse_on_other_objects_follows_where_earlier_steps_put_them(planner):
     }
 
 
+def test_a_goal_or_another_object_also_holds_for_the_grasp_and_release_that_follow(planner):
+    reach = Step("reach", objects={"red_cube": "blue_cube"})
+    carry = Step("carry", goal={"x": 0.6, "y": 0.3})
+    scene = read_scene(EXAMPLE / "scene.yaml")
+    plan = planner.plan([reach, "grasp", carry, "release"], scene=scene)
+    assert plan.positions[switches(plan), :2] == pytest.approx(
+        np.array([(0.55, -0.28), (0.6, 0.3)]), abs=0.003
+    )
+    final = layout_of(plan.positions[-1])
+    assert final["blue_cube"][:2] == pytest.approx((0.6, 0.3), abs=0.005)
+    assert final["red_cube"][:2] == pytest.approx((0.58, -0.08))
+
+
+def test_a_retried_grasp_is_not_planned(example):
+    (demo, *demos), (labels, *labellings) = example
+    values, start = demo.values.copy(), labels.segments[2].start
+    values[start - 25 : start - 12, 7:9] = 0
+    planner = planner_of([replace(demo, values=values), *demos], [labels, *labellings])
+    assert len(switches(planner.plan())) == 2
+
+
 def test_a_skill_can_be_reused_on_an_object_that_was_never_recorded(planner):
     step = Step("reach", objects={"red_cube": "cup"})
     plan = planner.plan([step], scene=Scene({"cup": (0.3, 0.3, 0.1)}))
@@ -102,13 +123,13 @@ def test_ties_need_no_gripper_and_no_orientation():
 def test_moving_an_object_that_never_moved_is_refused():
     planner = pressing(np.array([(0.5, 0.5, 0)] * 4))
     assert planner.plan(scene=Scene({"button": (0.5, 0.5, 0)})).notes == ()
-    with pytest.raises(KinemeError, match="The scene moves 'button'"):
+    with pytest.raises(KinemeError, match="follows 'button'"):
         planner.plan(scene=Scene({"button": (0.9, 0.1, 0)}))
 
 
 def test_one_demonstration_is_not_enough_to_follow_a_cube(example):
     planner = planner_of(example[0][:1], example[1][:1])
-    with pytest.raises(KinemeError, match="The scene moves 'red_cube'"):
+    with pytest.raises(KinemeError, match="follows 'red_cube'"):
         planner.plan(scene=Scene({"red_cube": (0.35, 0, 0.02)}))
 
 

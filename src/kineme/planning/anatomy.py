@@ -1,6 +1,6 @@
 """Where the hands, grippers and objects are among a recording's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from kineme.core.channels import Channel, Group, Role, groups
 from kineme.skills.angles import respelled
 
 _MOTION = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
-_OBJECT = (Role.OBJECT_POSITION, Role.OBJECT_ORIENTATION)
+OBJECT_ROLES = (Role.OBJECT_POSITION, Role.OBJECT_ORIENTATION)
 # A hand that never turns must not have its tremor mistaken for motion.
 _LEAST_QUATERNION_RANGE, _LEAST_ANGLE_RANGE = 1.0, 3.0
 
@@ -64,7 +64,7 @@ class Anatomy:
         }
         parts = dict.fromkeys(group.part for group in every if group.role is Role.GRIPPER)
         self.grippers = [self._gripper(part) for part in parts]
-        self.held = [i for i, c in enumerate(channels) if c.role in (Role.GRIPPER, *_OBJECT)]
+        self.held = [i for i, c in enumerate(channels) if c.role in (Role.GRIPPER, *OBJECT_ROLES)]
         driven = {column for group in self.motion for column in group.columns}
         self.expected = sorted(set(range(len(channels))) - driven - set(self.held))
         self.quaternions = [list(group.columns) for group in every if group.form == "quaternion"]
@@ -101,6 +101,13 @@ class Anatomy:
                 if same and other is not group and len(other.columns) == len(group.columns):
                     return other.columns[group.columns.index(column)]
         return None
+
+    def left_behind(self, columns: Set[int]) -> list[str]:
+        """Name the other channels that should move with the joints among some columns."""
+        moved = [g for g in self.motion if columns & set(g.columns)]
+        arms = {group.part for group in moved if group.role is Role.JOINT}
+        others = [g for g in self.motion if g.part in arms and g not in moved]
+        return [self.channels[column].name for group in others for column in group.columns]
 
     def _body(self, position: Group, role: Role) -> Body:
         wanted = (role, position.command, position.part, "quaternion")

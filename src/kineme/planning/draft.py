@@ -7,6 +7,7 @@ import numpy as np
 
 from kineme.core import rotations
 from kineme.core.arrays import Floats, as_floats
+from kineme.core.channels import Role
 from kineme.core.errors import KinemeError
 from kineme.core.records import Segment, Trajectory
 from kineme.planning.anatomy import Anatomy
@@ -24,6 +25,7 @@ _LEAST_POINTS, _MOST_POINTS = 21, 1_000_000
 _LEAST_LEG = 0.2  # Seconds.
 _MOST_VALUES = 50_000_000
 _TOO_FAST = 1.2
+_FAR = 0.5  # Share of the demonstrated range.
 _RUN_UP = 0.3  # Seconds to reach the top speed.
 _EASE_ACCELERATION = 5.8  # The peak of `ease`, for unit distance and time.
 
@@ -37,6 +39,7 @@ class Draft:
         self._row = row
         self._steps: list[tuple[str, int]] = []  # Each one's skill and last stroke.
         self._notes: list[str] = []
+        self._placed = False
 
     def add(self, step: Step, skill: Skill, use: Use, follows: bool) -> None:
         """Append a step. One that does not follow on as demonstrated goes to its usual place."""
@@ -54,11 +57,14 @@ class Draft:
         origin, phase, moves = use.start.row, 0.0, []
         for index, (leg, path) in enumerate(zip(use.legs, paths, strict=True)):
             end = self._end(leg, origin, leg.still or (leg.relative and follows))
-            if not use.idle:
-                self._stage.tie(end, leg.end, step)
+            # Whatever goal or object brought the hand here also holds for a grasp on the spot.
+            self._placed &= leg.still and not (step.objects or step.offsets)
+            if not (use.idle or self._placed):
+                self._placed = self._stage.tie(end, leg.end, step)
             if step.cycles is not None:  # Part of a cycle ends elsewhere on the loop.
                 end += path[-1] - self._anatomy.aligned(skill.goal[None], path[-1])[0]
-            end = self._stage.set(end, goal) if goal and index >= arrival else end
+            if goal and index >= arrival:
+                end, self._placed = self._stage.set(end, goal), True
             shares = {(at - phase) / (leg.phase - phase): values for at, values in via.items()}
             points, pinned, least = self._bend(path, leg, end, shares)
             self._stage.carry(points, leg.carried, step)
@@ -104,10 +110,24 @@ class Draft:
             Segment("plan", start, stop, skill, start / rate, min(stop, last) / rate)
             for (start, stop), skill in zip(pairwise([0, *cuts, last + 1]), skills, strict=True)
         )
-        told = tuple(dict.fromkeys(notes + self._notes))
+        told = tuple(dict.fromkeys(notes + self._notes + self._strays()))
         return Trajectory(
             times, curve[0], curve[1], curve[2], self._anatomy.channels, segments, told
         )
+
+    def _strays(self) -> list[str]:
+        """Point out a plan that ends a stroke far outside the demonstrations, as wrong units do."""
+        low, high = self._envelope.low, self._envelope.high
+        ends = np.array([stroke.points[-1] for stroke in self._strokes])
+        beyond = np.maximum(low - ends, ends - high) * self._envelope.weights
+        row, column = np.unravel_index(beyond.argmax(), beyond.shape)
+        channel = self._anatomy.channels[column]
+        if beyond[row, column] < _FAR or channel.role is Role.ORIENTATION:
+            return []
+        return [
+            f"{channel.name!r} goes to {ends[row, column]:.4g}, but was only demonstrated from "
+            f"{low[column]:.4g} to {high[column]:.4g}."
+        ]
 
     def _values(self, given: object) -> dict[int, float]:
         """Return a goal or a via point by column."""
@@ -119,10 +139,10 @@ class Draft:
             return {column: value for column, value in enumerate(row) if column not in held}
         values = {} if given is None else self._stage.columns(given)  # type: ignore[arg-type]
         for column in values.keys() & held:
-            raise KinemeError(
-                f"{channels[column].name!r} cannot have a goal: a gripper replays its command, "
-                "and objects belong in the scene."
-            )
+            name = channels[column].name
+            raise KinemeError(f"{name!r} cannot have a goal: a gripper replays its command.")
+        if stale := self._anatomy.left_behind(values.keys()):
+            self._notes.append(f"A goal for the joints does not move {', '.join(stale)}.")
         return values
 
     def _nominal(self, step: Step, skill: Skill, use: Use) -> tuple[list[Floats], list[float]]:
@@ -218,8 +238,13 @@ class Draft:
 
     def _switch(self, switch: Switch) -> None:
         """Stop, command a gripper, and wait for it."""
-        after = self._row.copy()
-        after[self._anatomy.grippers[switch.gripper].columns] = switch.levels
+        after, columns = self._row.copy(), self._anatomy.grippers[switch.gripper].columns
+        after[columns] = switch.levels
+        if not (channel := self._anatomy.channels[columns[0]]).command:
+            self._notes.append(
+                f"No command was recorded for {channel.name!r}, so its own values are replayed. "
+                "If they are measured widths, close further to grip."
+            )
         if self._strokes:
             self._strokes[-1].stops = True
         self._append(Stroke(np.array([self._row, after]), switch.ramp))

@@ -58,8 +58,8 @@ class SkillGraph:
                 return route
             if row not in expanded:
                 expanded.add(row)
-                for column in np.flatnonzero(self.counts[row]):
-                    step = np.log(visits[row] / self.counts[row, column])
+                for column in np.flatnonzero(self.counts[row]).tolist():
+                    step = float(np.log(visits[row] / self.counts[row, column]))
                     heapq.heappush(
                         frontier, (surprise + step, column, (*route, self.names[column]))
                     )

@@ -64,7 +64,7 @@ def find_events(demo: Demonstration, index: int, gripper: Gripper, span: float) 
     steady = np.ptp(ahead, axis=1) <= _STEADY * span
 
     starts, level, rose, latest = [0], command[0], None, 0
-    for tick in np.flatnonzero(steady):
+    for tick in np.flatnonzero(steady).tolist():
         if differs(command[tick], level, span):
             rises = command[tick] > level
             if rises != rose or (tick - latest) * _TICK > _ONE_MOVE:

@@ -88,8 +88,7 @@ class Planner:
             if name not in names:
                 raise KinemeError(f"{name!r} has a goal, but is not in the sequence.")
             steps = [replace(step, goal=goal) if step.skill == name else step for step in steps]
-        stand_ins = {str(name) for step in steps for name in step.objects.values()}
-        stage.refuse_unheeded(self.envelope, self.uses, stand_ins)
+        stage.refuse_unheeded(self.envelope, self.uses, steps)
 
         draft = self._draft(steps, places, stage, state)
         new = [pair for pair in pairwise(done + names) if not self.graph.demonstrated(*pair)]

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from kineme.planning.graph import SkillGraph
 from kineme.planning.uses import Use
 
+_MOST_STARTS = 16
+
 
 class Routes:
     """The places of a task: those of the usual sequence in order, then one for each other skill."""
@@ -19,7 +21,8 @@ class Routes:
         """Choose a place for each skill, so that as little of the task is skipped as can be."""
         if tuple(skills) == self._graph.usual:
             return list(range(self._lap))
-        return min(self._walk(first - 1, skills) for first in self._options[skills[0]])[1]
+        firsts = self._options[skills[0]][:_MOST_STARTS]
+        return min(self._walk(first - 1, skills) for first in firsts)[1]
 
     def to(self, goal: str, after: str | None, distance: Callable[[int], float]) -> list[int]:
         """Return the likeliest places from the present up to and including a skill.

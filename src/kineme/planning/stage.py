@@ -1,17 +1,17 @@
 """The robot and the objects, as they will be at one moment of a plan."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kineme.core.arrays import Floats, as_floats
 from kineme.core.errors import KinemeError, UnknownNameError
-from kineme.planning.anatomy import Anatomy
+from kineme.planning.anatomy import OBJECT_ROLES, Anatomy
 from kineme.planning.envelope import Envelope
 from kineme.planning.request import Scene, Step, Values, numbers
 from kineme.planning.ties import POSE_SIZE, to_frame, to_world
-from kineme.planning.uses import Anchor, Use
+from kineme.planning.uses import Anchor, Leg, Use
 
 _MOVED = 0.03  # Share of the range of the hands' positions.
 
@@ -34,6 +34,7 @@ class Stage:
         self.poses = {name: usual[body.pose] for name, body in anatomy.objects.items()}
         self.poses |= {name: self._pose(name, pose) for name, pose in scene.objects.items()}
         self._given = set(scene.objects)
+        self._reached: dict[str, str] = {}  # What a hand last went to as each demonstrated object.
 
     def columns(self, values: Values) -> dict[int, float]:
         """Return named values by column. A command and its measurement stand for each other."""
@@ -41,6 +42,8 @@ class Stage:
         for name, value in numbers(values).items():
             if name not in self._columns:
                 raise UnknownNameError("channel", name, self._columns)
+            if self._anatomy.channels[self._columns[name]].role in OBJECT_ROLES:
+                raise KinemeError(f"{name!r} describes an object. Give it in the scene's objects.")
             found[self._columns[name]] = value
         twins = {self._anatomy.twin(column): value for column, value in found.items()}
         return {column: value for column, value in (twins | found).items() if column is not None}
@@ -66,18 +69,20 @@ class Stage:
             if str(name) not in self.poses:
                 raise UnknownNameError("object in the scene", name, self.poses)
 
-    def tie(self, row: Floats, anchor: Anchor, step: Step) -> None:
-        """Put the hands in a row beside the objects that an anchor ties them to."""
-        if self._given or step.objects or step.offsets:
-            for tie in anchor.ties:
-                pose = tie.place(self._find(tie.object, step))
-                row[self._anatomy.hands[tie.hand].pose[: len(pose)]] = pose
+    def tie(self, row: Floats, anchor: Anchor, step: Step) -> bool:
+        """Put the hands in a row beside the objects that an anchor ties them to, if any."""
+        ties = anchor.ties if self._given or step.objects or step.offsets else ()
+        for tie in ties:
+            pose = tie.place(self._find(tie.object, step))
+            row[self._anatomy.hands[tie.hand].pose[: len(pose)]] = pose
+            self._reached[tie.object] = step.objects.get(tie.object, tie.object)
+        return bool(ties)
 
     def carry(self, points: Floats, carried: Mapping[str, int], step: Step) -> None:
         """Move objects along with the hands in (N, D) points, and write them into the points."""
         for role, hand in carried.items():
-            name, hands = step.objects.get(role, role), points[:, self._anatomy.hands[hand].pose]
-            pose = self.poses[name]
+            name = step.objects.get(role, self._reached.get(role, role))
+            pose, hands = self.poses[name], points[:, self._anatomy.hands[hand].pose]
             if hands.shape[1] == POSE_SIZE:
                 path = to_world(hands, to_frame(hands[0], pose))
             else:
@@ -92,25 +97,41 @@ class Stage:
         for name, body in self._anatomy.objects.items():
             row[body.pose] = self.poses[name]
 
-    def refuse_unheeded(self, envelope: Envelope, uses: Sequence[Use], spare: Set[str]) -> None:
-        """Refuse a scene that moves an object which may matter, but which no skill is tied to.
+    def refuse_unheeded(
+        self, envelope: Envelope, uses: Sequence[Use], steps: Sequence[Step]
+    ) -> None:
+        """Refuse to move or replace an object that may matter, but that no skill is tied to.
 
-        Only an object that lay in various places, was left alone, and explained less than another
-        is known not to matter. Those that are `spare` only stand in for others.
+        An object is known not to matter only if it lay in various places, was left alone, and
+        another object explained the motion. One that stands in for another may lie anywhere.
         """
         legs = [leg for use in uses for leg in use.legs]
         tied = {tie.object for leg in legs for tie in leg.end.ties}
-        for name in sorted(self._given.intersection(self._anatomy.objects) - tied - spare):
-            columns, ranges = self._anatomy.objects[name].position, envelope.high - envelope.low
-            near = _MOVED * np.linalg.norm(ranges[self._anatomy.hands[0].position])
-            moved = np.linalg.norm(self.poses[name][: len(columns)] - self._usual[columns]) > near
-            varied = np.linalg.norm(ranges[columns]) > near
-            if moved and not (tied and varied and all(name not in leg.carried for leg in legs)):
+        replaced = {name for step in steps for name in (*step.objects, *step.offsets)}
+        stand_ins = {str(name) for step in steps for name in step.objects.values()}
+        for name in (name for name in self._anatomy.objects if name not in tied):
+            if name in replaced or (
+                name in self._given - stand_ins
+                and self._displaced(name, envelope, legs, bool(tied))
+            ):
                 raise KinemeError(
-                    f"The scene moves {name!r}, but the demonstrations do not show how the robot "
-                    "follows it. Record a few with it in different places, or give goals. "
-                    "If it does not matter, leave it out of the scene."
+                    f"The demonstrations do not show how the robot follows {name!r}, so it cannot "
+                    "be moved or replaced. Record a few with it in different places, or give "
+                    "goals. If it does not matter, leave it out of the scene."
                 )
+
+    def _displaced(self, name: str, envelope: Envelope, legs: list[Leg], explained: bool) -> bool:
+        """Tell whether the scene moves an object, and that might make a difference."""
+        hand, columns = self._anatomy.hands[0].position, self._anatomy.objects[name].position
+        ranges = envelope.high - envelope.low
+        near = _MOVED * np.linalg.norm(ranges[hand])
+        if np.linalg.norm(self.poses[name][: len(columns)] - self._usual[columns]) <= near:
+            return False
+        if not explained or len(hand) != len(columns) or np.linalg.norm(ranges[columns]) <= near:
+            return True
+        grips = [leg.end.row for leg in legs if leg.switch and not leg.end.ties]
+        beside = any(np.linalg.norm(row[hand] - row[columns]) < 3 * near for row in grips)
+        return beside or any(name in leg.carried for leg in legs)
 
     def _find(self, role: str, step: Step) -> Floats:
         """Return the pose of whatever a step uses as a demonstrated object."""

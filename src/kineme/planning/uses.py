@@ -28,6 +28,7 @@ STILL = 0.04
 """The share of the demonstrated range within which a robot counts as not moving."""
 
 _AWAY = 0.1  # The share that counts as somewhere else.
+_MEMORY = 30.0  # Seconds in which to look back for when the hand was there.
 _LEAST_PHASE = 0.02
 _PHASES = np.linspace(0, 1, 21)
 _WINDOWS = np.array([(a, b) for a in _PHASES for b in _PHASES[::-1] if b - a > 0.34])
@@ -193,9 +194,10 @@ class _Learner:
             return ()
         earlier = []
         for take, row in moments:
-            values = take.demo.values
-            away = np.linalg.norm((values[:row] - values[row]) * self.weights, axis=1) > _AWAY
-            earlier.append(values[np.flatnonzero(away).max(initial=0)])
+            times = take.demo.times
+            past = take.demo.values[np.searchsorted(times, times[row] - _MEMORY) : row + 1]
+            away = np.linalg.norm((past - past[-1]) * self.weights, axis=1) > _AWAY
+            earlier.append(past[np.flatnonzero(away).max(initial=0)])
         rows = _rows(moments)
         brought = moved_together(self.anatomy, np.array(earlier), rows)
         return learn_ties(self.anatomy, rows, [o for o in self.anatomy.objects if o not in brought])
