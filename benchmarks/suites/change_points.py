@@ -1,7 +1,7 @@
 """Exact change points beside the fastest peer for each cost, on simulated signals."""
 
-import time
 import tracemalloc
+from functools import partial
 
 import cpd
 import fastcpd
@@ -11,7 +11,7 @@ import ruptures_rs
 from skchange.detectors import PELT
 from skchange.interval_scorers import LinearTrendCost
 
-from benchmarks.harness import race, ratio_table, table
+from benchmarks.harness import race, ratio_table, seconds, table
 from kineme import change_points
 
 ROWS, CHANNELS = 10_000, 14
@@ -111,11 +111,10 @@ def growth():
     for name, make in [("Steps", steps), ("Smooth motion", smooth), ("No change", quiet)]:
         for rows in (10_000, 100_000, 1_000_000):
             signal = make(rows)
-            change_points(signal[:100])
+            elapsed = seconds(partial(change_points, signal))
             tracemalloc.start()
-            start = time.perf_counter()
             cuts = change_points(signal)
-            elapsed, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+            peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             yield [name, f"{rows:,}", len(cuts), elapsed * 1e3, elapsed / rows * 1e9, peak / rows]
 

@@ -15,11 +15,10 @@ import numpy as np
 from kineme.core.arrays import Floats, Ints
 from kineme.core.compiled import kernel
 
-# Scaling drops what is below 1e-308 of a row's total. That cannot matter later, as long as every
-# state is predicted with at least this probability.
-_SAFE_PREDICTION = 1e-100
-# Scaled log densities are raised to this, short of the slow subnormal numbers.
-_LEAST_LOG = -600.0
+# Scaled probabilities could underflow, and a state lost that way may turn out to matter. So they
+# are raised to these floors. Given the first, the second never moves a posterior by over 1e-30.
+_LEAST_PREDICTION = 1e-60
+_LEAST_LOG_LIKELIHOOD = -350.0
 # exp(-_VANISHING) is lost when added to 1.
 _VANISHING = 40.0
 
@@ -55,11 +54,11 @@ def markov_expectations(
     peaks = _subtract_peaks(densities, filtered)
     likelihoods = np.exp(filtered)
     predicted, totals = np.empty_like(densities), np.empty(len(densities))
-    if not _filter(initial, transitions, likelihoods, bounds, filtered, predicted, totals):
+    _filter(initial, transitions, likelihoods, bounds, filtered, predicted, totals)
+    posteriors = likelihoods
+    if not _smooth(transitions, bounds, filtered, predicted, posteriors):
         one_row = np.ones((len(initial), 1))
         return semi_markov_expectations(initial, transitions, one_row, densities, bounds)
-    posteriors = likelihoods
-    _smooth(transitions, bounds, filtered, predicted, posteriors)
     counts = transitions * (filtered[:-1].T @ predicted[1:])
     stays = counts.sum(axis=0) + posteriors[bounds[:-1]].sum(axis=0)
     return Expectations(peaks + np.log(totals).sum(), posteriors, counts, stays[:, None])
@@ -143,7 +142,7 @@ def _subtract_peaks(densities: Floats, out: Floats) -> float:
         for k in range(densities.shape[1]):
             peak = max(peak, densities[t, k])
         for k in range(densities.shape[1]):
-            out[t, k] = max(densities[t, k] - peak, _LEAST_LOG)
+            out[t, k] = max(densities[t, k] - peak, _LEAST_LOG_LIKELIHOOD)
         total += peak
     return total
 
@@ -157,8 +156,8 @@ def _filter(
     filtered: Floats,
     predicted: Floats,
     totals: Floats,
-) -> bool:
-    """Find each state's probability before and after seeing each row. Fail if that is unsafe."""
+) -> None:
+    """Find each state's probability before and after seeing each row."""
     states = len(initial)
     for sequence in range(len(bounds) - 1):
         first = bounds[sequence]
@@ -170,23 +169,21 @@ def _filter(
                     chance = 0.0
                     for j in range(states):
                         chance += filtered[t - 1, j] * transitions[j, k]
-                    if chance < _SAFE_PREDICTION:
-                        return False
-                predicted[t, k] = chance
-                total += chance * likelihoods[t, k]
-            if total < _SAFE_PREDICTION:
-                return False
+                predicted[t, k] = max(chance, _LEAST_PREDICTION)
+                total += predicted[t, k] * likelihoods[t, k]
             totals[t] = total
             for k in range(states):
                 filtered[t, k] = predicted[t, k] * likelihoods[t, k] / total
-    return True
 
 
 @kernel
 def _smooth(
     transitions: Floats, bounds: Ints, filtered: Floats, predicted: Floats, posteriors: Floats
-) -> None:
-    """Fill `posteriors`, and turn `predicted` into their ratio to it, or 0 in a first row."""
+) -> bool:
+    """Fill `posteriors`, and turn `predicted` into their ratio to it, or 0 in a first row.
+
+    Fails if a prediction that was raised to the floor turns out to matter.
+    """
     states = len(transitions)
     for sequence in range(len(bounds) - 1):
         first, last = bounds[sequence], bounds[sequence + 1] - 1
@@ -197,8 +194,14 @@ def _smooth(
                     support = 0.0
                     for k in range(states):
                         support += transitions[j, k] * predicted[t + 1, k]
-                posteriors[t, j] = filtered[t, j] * support
-                predicted[t, j] = posteriors[t, j] / predicted[t, j] if t > first else 0.0
+                chance = filtered[t, j] * support
+                if predicted[t, j] == _LEAST_PREDICTION:
+                    if chance > np.exp(-_VANISHING):
+                        return False
+                    chance = 0.0
+                posteriors[t, j] = chance
+                predicted[t, j] = chance / predicted[t, j] if t > first else 0.0
+    return True
 
 
 @kernel

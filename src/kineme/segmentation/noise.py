@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kineme.core.arrays import Bools, Floats
+from kineme.core.compiled import kernel
 
 _MOST_ROWS = 2048
 _ROUNDING = 1e-18
@@ -23,27 +24,32 @@ class Noise:
         step: (D,) deviation of e[t] - e[t - 1], over sqrt(2). For white noise, its deviation.
         memory: (D,) correlation of neighbouring rows.
         modes: (D,) eigenvalues of the correlation between channels.
+        spread: (D,) deviation of the signal as a whole.
     """
 
     step: Floats
     memory: Floats
     modes: Floats
+    spread: Floats
 
     @classmethod
     def of(cls, signal: Floats, order: int = 1) -> "Noise":
         """Measure a (T, D) signal that is constant in pieces (order 1) or straight (order 2)."""
-        moved = signal - signal[0]
-        spread = _mean_square(moved) - (np.ones(len(moved)) @ moved / len(moved)) ** 2
+        spread = (signal[:: 1 + len(signal) // _MOST_ROWS] - signal[0]).var(axis=0)
         variance, memory = np.zeros_like(spread), np.zeros_like(spread)
         correlation = np.eye(len(spread))
         if len(signal) > 2 * order:
             variance, memory, correlation = _between_jumps(signal, order)
 
         held = variance <= _ROUNDING * spread
-        variance[held], memory[held] = _flicker(signal[:, held]), 0.0
+        # What little these channels do may lie between the rows that were sampled.
+        still = signal[:, held] - signal[0, held]
+        variance[held], memory[held], spread[held] = _flicker(still), 0.0, still.var(axis=0)
         variance = np.maximum(variance, _LEAST_SHARE * spread)
         step = np.sqrt(np.where(variance > 0, variance, 1.0))
-        return cls(step, memory, np.linalg.eigvalsh(correlation).astype(np.float64))
+        return cls(
+            step, memory, np.linalg.eigvalsh(correlation).astype(np.float64), np.sqrt(spread)
+        )
 
     @property
     def redundancy(self) -> Floats:
@@ -62,16 +68,24 @@ def moves_smoothly(signal: Floats, order: int = 1) -> Bools:
     Doubling the lag multiplies the energy of a smooth curve's differences by 4^order. For abrupt
     changes, and for noise, the factor is at most half that.
     """
+    doubled = [
+        _energy(signal, 2 * lag, order) > 0.65 * 4**order * _energy(signal, lag, order)
+        for lag in (1, 8 * order)
+    ]
+    return np.logical_or(*doubled)
 
-    def energy(lag: int) -> Floats:
-        differences = signal
-        for _ in range(order):
-            differences = differences[lag:] - differences[:-lag]
-        return np.einsum("td,td->d", differences, differences)
 
-    return np.any(
-        [energy(2 * lag) > 0.65 * 4**order * energy(lag) for lag in (1, 8 * order)], axis=0
-    )
+@kernel
+def _energy(signal: Floats, lag: int, order: int) -> Floats:
+    """Sum the squares of each channel's first or second differences over a lag."""
+    energy = np.zeros(signal.shape[1])
+    for t in range(len(signal) - order * lag):
+        for c in range(len(energy)):
+            difference = signal[t + lag, c] - signal[t, c]
+            if order == 2:
+                difference -= signal[t + 2 * lag, c] - signal[t + lag, c]
+            energy[c] += difference**2
+    return energy
 
 
 def _between_jumps(signal: Floats, order: int) -> tuple[Floats, Floats, Floats]:

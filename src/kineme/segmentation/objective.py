@@ -91,9 +91,7 @@ def _defaults(name: str, cost: Cost, signal: Floats) -> tuple[Floats, float]:
     # Against its noise, a smooth curve would be cut into as many pieces as the sensor can resolve.
     smooth = moves_smoothly(signal, order)
     if name in SQUARED_ERRORS:
-        scale = noise.long_run
-        scale[smooth] = signal[:, smooth].std(axis=0)
-        return scale, penalty
+        return np.where(smooth, noise.spread, noise.long_run), penalty
     noise = replace(noise, memory=np.where(smooth, HIGHEST_MEMORY, noise.memory))
     return noise.step, penalty * noise.redundancy.mean()
 
