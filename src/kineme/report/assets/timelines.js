@@ -71,7 +71,7 @@ class Timelines {
     };
     const row = element("button", { className: "row", onclick: open },
       element("span", { className: demo.signals ? "name" : "name faint", title: demo.name },
-        edits.isPinned(demo) ? "✓ " : "", demo.name),
+        element("bdi", {}, demo.name, edits.isPinned(demo) ? " ✓" : "")),
       element("span", { className: "track" }, ...blocks),
       element("span", { className: flag ? "score flagged" : "score" }, flag, score(demo)));
     row.ariaPressed = demo === this.editor.demo;
