@@ -11,9 +11,11 @@ _PUBLIC = {
     "core.errors": ["KinemeError"],
     "core.records": ["Demonstration", "Labelling", "Segment", "Trajectory"],
     "formats": ["read"],
-    "segmentation": ["change_points", "HMM", "HSMM"],
-    "primitives": ["DMP", "RhythmicDMP", "ProMP", "ProDMP", "KMP", "GPMP"],
-    "stiffness": ["SCDMP"],
+    "segmentation": ["change_points", "greedy_cuts", "OnlineChangePoints", "HMM", "HSMM"],
+    "primitives": ["DMP", "PoseDMP", "RhythmicDMP", "ProMP", "ProDMP", "KMP", "GPMP"],
+    "stiffness": ["SCDMP", "ArmModel"],
+    "planning": ["Scene", "Step"],
+    "robot": ["Robot", "export"],
     "library": ["learn", "load", "SkillLibrary"],
 }
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -22,6 +22,7 @@ class Demonstration:
         task: The task's text, where the recording has one.
         timed: False if the recording has no clock and its rate was assumed.
         notes: What the reader assumed, repaired or left out.
+        origin: What the recording's own clock read at row 0, to align it with other recordings.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Demonstration:
     task: str = ""
     timed: bool = True
     notes: tuple[str, ...] = ()
+    origin: float = 0.0
 
     def __len__(self) -> int:
         return len(self.times)
@@ -48,7 +50,8 @@ class Demonstration:
     def span(self, start: int, stop: int) -> "Demonstration":
         """Return rows [start, stop) as a demonstration that starts at time 0."""
         times = self.times[start:stop]
-        return replace(self, times=times - times[0], values=self.values[start:stop])
+        origin = self.origin + float(times[0])
+        return replace(self, times=times - times[0], values=self.values[start:stop], origin=origin)
 
 
 @stored("segment")
