@@ -76,6 +76,22 @@ def test_an_unreadable_file_does_not_cost_the_rest(tmp_path, small_batches, numb
     assert (len(labels), list(labels.skipped)) == (11, [f"demo_{number}"])
 
 
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda rows: rows * [1, 1000, 1000, 1000],
+        lambda rows: rows * [100, 1, 1, 1],
+        lambda rows: rows + np.random.default_rng(0).normal(size=rows.shape) * [0, 1, 1, 1],
+    ],
+    ids=["unit", "clock", "noise"],
+)
+def test_an_outlandish_episode_is_named_and_changes_no_skill(library, tmp_path, spoil):
+    write_rows(write_demos(tmp_path, 12) / "odd.csv", spoil(simulate(12)[0]))
+    learned = kineme.learn(tmp_path, skills=3)
+    assert learned.labels[:12] == library.labels[:]
+    assert any(note.startswith("odd: Not learned from") for note in learned.labels.notes)
+
+
 def test_a_set_that_is_mostly_unreadable_is_refused(tmp_path):
     write_demos(tmp_path / "data", 1)
     for name in "xy":

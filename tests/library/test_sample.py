@@ -1,9 +1,11 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
+import kineme
 from kineme import Channel, Demonstration, Segment
-from kineme.library.sample import SAMPLE_SIZE, draw
+from kineme.library.sample import SAMPLE_SIZE, draw, outlandish
 from kineme.library.source import Source
 
 ROWS = np.arange(10.0), np.zeros((10, 1)), (Channel("x"),)
@@ -55,7 +57,7 @@ def test_examples_join_the_sample_but_do_not_unbound_it():
 
 
 def test_reading_stops_when_memory_is_full_and_examples_come_first(monkeypatch):
-    monkeypatch.setattr("kineme.library.sample.MOST_VALUES", 25)
+    monkeypatch.setattr("kineme.library.source._MOST_BYTES_HELD", 200)
     sample = draw(Source.of(demos(a=50)), [Segment("a_49", 0, 5, "skill")])
     assert (len(sample.demos), sample.demos[-1].name, sample.whole) == (3, "a_49", False)
 
@@ -64,3 +66,13 @@ def test_a_file_of_many_demonstrations_is_sampled_too(tmp_path):
     np.save(tmp_path / "many.npy", np.random.default_rng(0).random((1000, 20, 2)))
     sample = draw(Source.of(tmp_path))
     assert (len(sample.demos), sample.whole) == (SAMPLE_SIZE, False)
+
+
+def test_other_rates_lengths_and_motions_are_not_outlandish(folder):
+    first, *others = kineme.read(folder)
+    for variant in (
+        replace(first, times=first.times[::30], values=first.values[::30]),
+        replace(first, times=np.arange(9000) / 30, values=np.resize(first.values, (9000, 3))),
+        replace(first, values=first.values * [100, 1, 1]),
+    ):
+        assert outlandish([variant, *others]) == []

@@ -14,7 +14,7 @@ from kineme.discovery import METHODS, discover
 from kineme.library import folder
 from kineme.library.labelling import label_all
 from kineme.library.labels import Labels, SegmentsLike, as_segments
-from kineme.library.sample import draw, within_budget
+from kineme.library.sample import draw, outlandish
 from kineme.library.skill_library import Origin, SkillLibrary, given
 from kineme.library.source import Held, Source
 from kineme.library.workers import Workers
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _SELECTING = ("tasks", "episodes")
 _DEMOS_OF_A_RARE_SKILL = 10
+_ODD = "Not learned from, being far larger, faster or slower than the rest. Check units and clock."
 
 
 def learn(
@@ -70,15 +71,17 @@ def learn(
     if out is not None:
         folder.check_replaceable(Path(out, folder.SEGMENTS), source.paths)
     sample = draw(source, taught, progress)
-    demos = _Demos(source, {demo.name: demo for demo in sample.demos}, robot)
+    odd = sorted(set(outlandish(sample.demos)) - {example.demo for example in taught})
+    usual = {demo.name: demo for demo in sample.demos if demo.name not in odd}
+    demos = _Demos(source, usual, robot)
     if robot:
         robot.with_pose(sample.demos[0])  # A robot that does not suit is refused before the work.
 
     # The matrices are small, and one thread also rounds alike on every machine.
     with threadpool_limits(1):
-        at_hand = [example for example in taught if example.demo in demos.held]
+        at_hand = [example for example in taught if example.demo in usual]
         model = discover(
-            sample.demos, skills=skills, examples=at_hand, method=method, progress=progress
+            [*usual.values()], skills=skills, examples=at_hand, method=method, progress=progress
         )
         read_once = sample.whole and not scheduler
         labels = label_all(
@@ -90,10 +93,10 @@ def learn(
             work=None if out is None else folder.work_folder(Path(out, folder.SEGMENTS)),
         )
         _check_honoured(taught, labels)
-        moving = demos.fetch(_to_fit(labels, demos.held))
+        moving = demos.fetch(_to_fit(labels, usual))
         planner = learn_planner(_fit_skills(moving, labels, primitive, progress), moving, labels)
-    derived = {note: labels.demos for note in moving[0].notes if note not in labels.remarks}
-    labels = replace(labels, remarks=labels.remarks | derived)
+    added: dict[str, Sequence[str]] = dict.fromkeys(moving[0].notes, labels.demos)
+    labels = replace(labels, remarks=added | labels.remarks | ({_ODD: odd} if odd else {}))
 
     kept = {key: value for key, value in reading.items() if key not in _SELECTING}
     inputs = [Path(examples)] if isinstance(examples, str | Path) else []
@@ -117,7 +120,8 @@ class _Demos:
     def fetch(self, names: Collection[str]) -> list[Demonstration]:
         """Return the named ones that are held, then as many others as memory allows."""
         demos = [self.held[name] for name in names if name in self.held]
-        demos += within_budget(self.source.read([name for name in names if name not in self.held]))
+        for part in self.source.read([name for name in names if name not in self.held]):
+            demos += [demo for demo in part if isinstance(demo, Demonstration)]
         demos = with_stiffness(demos)
         return [self.robot.with_pose(demo) for demo in demos] if self.robot else demos
 

@@ -2,10 +2,13 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+import numpy as np
+
+from kineme.core.arrays import Floats
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.core.progress import Progress, silent
 from kineme.core.records import Demonstration, Segment
@@ -13,10 +16,9 @@ from kineme.formats import Skipped
 from kineme.library.source import Source, aliases
 
 SAMPLE_SIZE = 200
-MOST_VALUES = 60_000_000
 _MOST_TASKS = 1000
-
-Item = TypeVar("Item", bound=Demonstration | Skipped)
+_FEWEST_TO_COMPARE = 4
+_ROWS_COMPARED = 1000
 
 
 class Sample(NamedTuple):
@@ -53,8 +55,9 @@ def draw(source: Source, examples: Sequence[Segment] = (), progress: Progress = 
     taught = taught[:SAMPLE_SIZE]
     chosen = [*dict.fromkeys(taught + _in_proportion(zip(tasks, names, strict=True))[:size])]
 
-    found, cut_short = _read(source, chosen, progress)
-    sample = Sample(found, whole=not cut_short and known <= set(chosen))
+    parts = source.read(chosen, progress)
+    found = [item for part in parts for item in part]
+    sample = Sample(found, whole=len(parts) == len(source.parts) and known <= set(chosen))
     failures = [item for item in found if isinstance(item, Skipped)]
     if len(failures) > len(sample.demos):
         # That is a fault of the whole set, or of the one file that the others are compared with.
@@ -72,41 +75,27 @@ def draw(source: Source, examples: Sequence[Segment] = (), progress: Progress = 
     return sample
 
 
-def within_budget(items: Iterable[Item]) -> Iterator[Item]:
-    """Stop after the demonstration that fills the memory set aside for a sample."""
-    values = 0
-    for item in items:
-        yield item
-        values += item.values.size if isinstance(item, Demonstration) else 0
-        if values >= MOST_VALUES:
-            return
+def outlandish(demos: Sequence[Demonstration]) -> list[str]:
+    """Name those so unlike the rest that they would set the scale of everything learned.
+
+    A wrong unit, a failed sensor or a jump of the clock does that. Each is ten times beyond nine
+    in ten of the others: in the spread or speed of most channels, or in duration and time step.
+    """
+    if len(demos) < _FEWEST_TO_COMPARE:
+        return []
+    sizes = np.array([_sizes(demo) for demo in demos])
+    usual = np.quantile(sizes, 0.9, axis=0, method="lower")
+    beyond = (sizes > 10 * usual) & (usual > 0)
+    spread, speed, duration, step = (2 * beyond.sum(axis=2) > (usual > 0).sum(axis=1)).T
+    return [demos[place].name for place in np.flatnonzero(spread | speed | duration & step)]
 
 
-def _read(
-    source: Source, names: Sequence[str], progress: Progress
-) -> tuple[list[Demonstration | Skipped], bool]:
-    """Read the earliest names first, and tell whether memory ran out before the last."""
-    ranks = {alias: rank for rank, name in [*enumerate(names)][::-1] for alias in aliases(name)}
-    queue = sorted(
-        (min(ranks[name] for name in listed), place)
-        for place, part in enumerate(source.parts)
-        if (listed := ranks.keys() & set(part.names))
-    )
-    places: list[int] = []
-    finished = False
-
-    def items() -> Iterator[Demonstration | Skipped]:
-        nonlocal finished
-        for done, (_, place) in enumerate(queue):
-            progress("Reading", done, len(queue))
-            for item in source.parts[place].read(names):
-                places.append(place)
-                yield item
-        finished = True
-
-    found = list(within_budget(items()))
-    progress("Reading", len(queue), len(queue))
-    return [found[i] for i in sorted(range(len(found)), key=places.__getitem__)], not finished
+def _sizes(demo: Demonstration) -> Floats:
+    """Return (4, D): each channel's spread, speed, duration and time step."""
+    rows = demo.values[:: len(demo) // _ROWS_COMPARED + 1]
+    speed = np.abs(np.diff(rows, axis=0)).sum(axis=0) / (demo.duration or 1)
+    sizes = rows.std(axis=0), speed, demo.duration, demo.duration / len(demo)
+    return np.array(np.broadcast_arrays(*sizes))
 
 
 def _in_proportion(members: Iterable[tuple[str, str]]) -> list[str]:

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from kineme.core.errors import KinemeError
+from kineme.core.progress import Progress, silent
 from kineme.core.records import Demonstration
 from kineme.formats import Part, Skipped, scan
 
 # Enough work to dwarf the cost of handing it to a worker and of saving its result.
 _BATCH_BYTES = 1 << 20
+_MOST_BYTES_HELD = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -89,12 +91,28 @@ class Source:
         """The demonstrations' names. A file that must be read to know them gives its own."""
         return [name for part in self.parts for name in part.names]
 
-    def read(self, names: Collection[str]) -> Iterator[Demonstration]:
-        """Yield the named demonstrations that can be read."""
-        wanted = {alias for name in names for alias in aliases(name)}
-        for part in self.parts:
-            if not wanted.isdisjoint(part.names):
-                yield from (demo for demo in part.read(names) if isinstance(demo, Demonstration))
+    def read(
+        self, names: Sequence[str], progress: Progress = silent
+    ) -> list[list[Demonstration | Skipped]]:
+        """Return the named demonstrations of each part that was read, in the source's order.
+
+        The earliest names are read first, and reading stops once about 500 MB are held.
+        """
+        ranks = {key: rank for rank, name in [*enumerate(names)][::-1] for key in aliases(name)}
+        queue = sorted(
+            (min(ranks[name] for name in listed), place)
+            for place, part in enumerate(self.parts)
+            if (listed := ranks.keys() & set(part.names))
+        )
+        found: dict[int, list[Demonstration | Skipped]] = {}
+        held, wanted = 0, set(names)
+        for _, place in queue:
+            if held < _MOST_BYTES_HELD:
+                progress("Reading", len(found), len(queue))
+                found[place] = self.parts[place].read(wanted)
+                held += sum(Held(item).size for item in found[place])
+        progress("Reading", len(queue), len(queue))
+        return [found[place] for place in sorted(found)]
 
     def batches(self) -> Iterator[list[Part | Held]]:
         """Gather small parts into runs that are worth a trip to a worker."""
