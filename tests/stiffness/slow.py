@@ -3,7 +3,7 @@
 import numpy as np
 
 from kineme.primitives import Basis
-from kineme.stiffness.layout import CANDIDATES, LEAST_GAIN, RIDGE, SWEEPS
+from kineme.stiffness.layout import CANDIDATES, FIRST, LEAST_GAIN, RIDGE, SWEEPS
 
 
 def forcing_cost(basis, s, forcing):
@@ -13,7 +13,7 @@ def forcing_cost(basis, s, forcing):
 
 
 def descend_by_refitting(centres, s, forcing):
-    factors = np.ones(len(centres))
+    factors = np.full(len(centres), FIRST)
     cost = forcing_cost(Basis.around(centres, factors), s, forcing)
     least_gain = LEAST_GAIN * cost
     for _ in range(SWEEPS):

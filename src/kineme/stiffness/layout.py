@@ -8,7 +8,9 @@ from kineme.core.errors import KinemeError
 from kineme.primitives.basis import Basis, check_count
 from kineme.primitives.dynamics import phase
 
-CANDIDATES = (0.25, 0.5, 1.0, 2.0, 4.0)
+# Unevenly spaced bumps ripple unless they are wide. Their sharpness starts in the middle of these.
+CANDIDATES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
+FIRST = 1 / 4
 RIDGE = 1e-10
 LEAST_GAIN = 1e-6
 SWEEPS = 10
@@ -57,7 +59,7 @@ def descend(centres: Floats, s: Floats, forcing: Floats) -> tuple[Basis, Floats]
     spans = np.stack([alive.argmax(axis=2), len(s) - alive[..., ::-1].argmax(axis=2)], axis=2)
 
     functions = np.arange(len(centres))
-    choices = np.full(len(centres), CANDIDATES.index(1.0))
+    choices = np.full(len(centres), CANDIDATES.index(FIRST))
     totals = bumps[choices, functions].sum(axis=0)
     design = bumps[choices, functions] * s / totals
     targets = np.ascontiguousarray(forcing.T)

@@ -96,6 +96,8 @@ def estimate_stiffness(
         base = _enveloped(clocked, envelopes[index]) if clocked is muscles else clocked
         effort = _on_clock(base, muscles, activations[index][:, None])[:, 0].clip(0, 1)
         posture, notes = _posture(base, (markers or emg)[index], arm, required=bool(markers))
+        if markers or robot:
+            notes.append("Each trial's streams were taken to start at the same moment.")
         if model is None:
             notes.append("Stiffness comes from placeholder constants: its scale is uncalibrated.")
         stiffness = rotation @ estimate.model.stiffness(effort, posture) @ rotation.T
