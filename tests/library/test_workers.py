@@ -1,6 +1,7 @@
 import os
 import signal
-import time
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -47,21 +48,6 @@ def test_trouble_in_a_worker_is_a_refusal(eager, function, message):
         list(Workers(2).map(function, [os.getpid()] * 6))
 
 
-def test_an_interruption_ends_busy_workers(eager):
-    def workers():
-        return [p for p in psutil.Process().children() if "LokyProcess" in " ".join(p.cmdline())]
-
-    def batch(parent):
-        if os.getpid() == parent and workers():
-            raise KeyboardInterrupt
-        if os.getpid() != parent:
-            time.sleep(600)
-
-    with pytest.raises(KeyboardInterrupt):
-        list(Workers(2).map(batch, [os.getpid()] * 6))
-    assert not workers()
-
-
 def test_two_jobs_label_as_one_does(library, folder, small_batches, eager):
     assert list(library.label(folder, jobs=2)) == list(library.labels)
 
@@ -84,3 +70,33 @@ def test_a_cluster_labels_as_one_process_does_though_a_worker_is_killed(
         labels = library.label(folder, scheduler=cluster.scheduler_address, progress=kill)
         assert not psutil.pid_exists(victim)
     assert list(labels) == list(library.labels)
+
+
+STALL = """
+import os, signal, sys, time
+from kineme.library import workers
+
+def stall(parent):
+    if os.getpid() != parent:
+        print(os.getpid(), flush=True)
+        time.sleep(600)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+workers._SECONDS_WORTH_WORKERS = 0
+try:
+    list(workers.Workers(2).map(stall, [os.getpid()] * 6))
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+@pytest.mark.parametrize(("send", "what"), [("killpg", "SIGINT"), ("kill", "SIGKILL")])
+def test_busy_workers_end_with_their_parent(send, what):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", STALL], start_new_session=True, **pipes) as parent:
+        assert int(parent.stdout.readline()) != parent.pid
+        getattr(os, send)(parent.pid, getattr(signal, what))
+        # The pipes close only once every process that holds them has ended.
+        _, errors = parent.communicate(timeout=60)
+    assert what == "SIGKILL" or (parent.returncode, errors) == (130, b"")

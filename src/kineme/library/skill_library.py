@@ -198,7 +198,11 @@ class SkillLibrary:
             [skill.name, f"{count:,}", f"{skill.duration:.2f} s", skill.kind, f"{skill.error:.2%}"]
             for skill, count in zip(self.skills, counts, strict=True)
         ]
-        return ["Skill", "Segments", "Duration", "Primitive", "Reproduction error"], rows
+        header = ["Skill", "Segments", "Duration", "Primitive", "Reproduction error"]
+        ties = [", ".join(self.planner.tied_to(name)) for name in self.names]
+        if any(ties):
+            return [*header, "Tied to"], [[*row, tie] for row, tie in zip(rows, ties, strict=True)]
+        return header, rows
 
     def __repr__(self) -> str:
         return f"<SkillLibrary: {', '.join(self.names)}>"

@@ -1,14 +1,17 @@
 """Run batches of work on this machine's cores or on a Dask cluster, through one loop."""
 
 import logging
+import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from math import inf
-from time import perf_counter
+from threading import Thread, current_thread, main_thread
+from time import perf_counter, sleep
 from typing import TypeVar
 
 from kineme.core.errors import KinemeError, require
@@ -22,8 +25,6 @@ _Pool = tuple[Executor | None, float]
 _SECONDS_WORTH_WORKERS = 2.5
 _MOST_BATCHES_AHEAD = 1024
 _CONNECT_SECONDS = 10
-# After this long without work, the workers of a killed process end themselves.
-_IDLE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -82,14 +83,9 @@ def _processes(jobs: int | None, batches: int) -> Iterator[_Pool]:
     if not count:
         yield None, 0
         return
-    # Ctrl-C reaches the whole process group, and only this process should answer it.
-    pool = loky.ProcessPoolExecutor(
-        count,
-        timeout=_IDLE_SECONDS,
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
-    )
+    pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
     try:
+        _start(pool)
         yield pool, 2 * count
     except BrokenExecutor as error:
         raise KinemeError(
@@ -98,6 +94,28 @@ def _processes(jobs: int | None, batches: int) -> Iterator[_Pool]:
         ) from error
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _start(pool: Executor) -> None:
+    """Start the workers deaf to Ctrl-C, which reaches them too but is this process's to answer."""
+    if current_thread() is main_thread():  # No other may set a handler.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            pool.submit(int)
+        finally:
+            signal.signal(signal.SIGINT, handler)
+
+
+def _serve(parent: int) -> None:
+    """Make a worker end with its parent, even if that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            sleep(1)
+        os._exit(1)
+
+    if sys.platform != "win32":  # which gives an orphan no new parent
+        Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
