@@ -16,11 +16,12 @@ from rosbags.typesys.store import Typestore
 from kineme.core.arrays import Floats, Ints
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.formats import vocabulary as say
+from kineme.formats.grid import Grid, check_size
 from kineme.formats.messages import NOT_MOTION, Columns, flatten
 from kineme.formats.options import Options, matches
 from kineme.formats.sources import natural
 from kineme.formats.streams import Stream, compose, merge
-from kineme.formats.table import Episode, Piece, Table, check_size, left_out, listed
+from kineme.formats.table import Episode, Piece, Table, left_out, listed
 
 _STATE = {"JointState", "Pose", "Transform", "Wrench"}
 _NOISE = re.compile(
@@ -30,7 +31,7 @@ _NOISE = re.compile(
 )
 _TRANSFORMS = ("TFMessage", "tfMessage")
 _POSE = (*(f"translation/{axis}" for axis in "xyz"), *(f"rotation/{axis}" for axis in "xyzw"))
-_BATCH_BYTES = 1 << 20
+_BATCH_BYTES = 1 << 17
 
 
 def split(path: Path, name: str, options: Options) -> list[Piece]:
@@ -52,8 +53,11 @@ def _load(path: Path, name: str, options: Options) -> list[Table]:
         topics = {c.topic: _Topic(c.topic, c.msgtype, bag.typestore) for c in chosen}
         for connection, time, raw in bag.messages(chosen):
             topics[connection.topic].add(time, bag.deserialize(raw, connection.msgtype), len(raw))
+        for topic in topics.values():
+            topic.flush()
+        start = bag.start_time
         unread = sorted({c.topic for c in bag.connections if c.msgcount} - set(topics))
-    streams = _streams(list(topics.values()), options)
+    streams = _streams(list(topics.values()), start, options)
     found = [name for stream in streams for name in stream.names]
     for pattern in options.wanted:
         if not any(matches(name, pattern) for name in found):
@@ -69,8 +73,9 @@ def _load(path: Path, name: str, options: Options) -> list[Table]:
     notes += left_out(unread, "as topics that show no motion or were not chosen by --channels")
     notes += left_out(derived, "as they follow from the positions")
     notes += left_out([n for n in found if not options.allows(n)], "not chosen by --channels")
-    clock = times if _is_clock(times) else None
-    return [Table(str(path), names, values, [Episode(name, 0, len(values))], clock, notes=notes)]
+    grid, clock = Grid([(names, values)]), times if _is_clock(times) else None
+    episodes = [Episode(name, 0, len(grid))]
+    return [Table(str(path), grid, episodes, clock, notes=notes, epoch=start / 1e9)]
 
 
 def _storage(path: Path) -> Path:
@@ -130,9 +135,10 @@ class _Topic:
         self.columns: list[Columns] = []
         self._batch: list[Any] = []
         self._bytes = 0
+        self._is_plan = kind.endswith("/JointTrajectory")
 
     def add(self, time: int, message: Any, size: int) -> None:
-        if self.kind.endswith("/JointTrajectory"):
+        if self._is_plan:
             self._add_points(time, message)
             return
         self.received.append(time)
@@ -174,14 +180,14 @@ class _Topic:
             self.types, self.name, trajectory.points, rows, trajectory.joint_names
         )
 
-    def nanoseconds(self) -> Ints:
-        """Return the stamps, which are nearer to the measurement, if they are sound."""
+    def has_sound_stamps(self) -> bool:
+        """Whether the stamps rise, and agree with the bag's own time if that is real."""
         received, stamped = np.array(self.received), np.array(self.stamped)
-        if not len(stamped) or not (np.diff(stamped) > 0).all():
-            return received
-        agrees = np.abs(stamped - received).max() < 1e9
+        counted = len(received) > 1 and not _is_clock(received / 1e9)
         return (
-            stamped if agrees or (len(stamped) > 1 and not _is_clock(received / 1e9)) else received
+            (np.diff(stamped) >= 0).all()
+            and stamped[-1] >= stamped[0] + len(stamped) - 1
+            and bool(counted or np.abs(stamped - received).max() < 1e9)
         )
 
 
@@ -194,15 +200,13 @@ def _is_clock(seconds: Floats) -> bool:
     return bool(seconds[-1] - seconds[0] > 1e-6 * len(seconds))
 
 
-def _streams(topics: Sequence[_Topic], options: Options) -> list[Stream]:
+def _streams(topics: Sequence[_Topic], start: int, options: Options) -> list[Stream]:
     """Return one stream for each set of channels that arrive together, in order of name."""
-    for topic in topics:
-        topic.flush()
-    clocks = {topic.name: topic.nanoseconds() for topic in topics if topic.received}
-    start = min((int(times[0]) for times in clocks.values()), default=0)
+    # Stamps are nearer to the measurement, but mixed with arrival times they would shift a topic.
+    by_stamps = all(topic.has_sound_stamps() for topic in topics if topic.stamped)
     streams, links, parents = [], {}, {}
     for topic in sorted(topics, key=lambda topic: natural(topic.name)):
-        times = (clocks.get(topic.name, np.zeros(0)) - start) / 1e9
+        times = (np.array((by_stamps and topic.stamped) or topic.received) - start) / 1e9
         series = _series(topic.columns)
         for frame in topic.parents:
             own = [series[f"{topic.name}/transforms/{frame}/transform/{field}"] for field in _POSE]

@@ -19,39 +19,41 @@ from kineme.formats.vocabulary import is_bookkeeping
 
 def majority(tables: Sequence[Table], options: Options) -> list[Table]:
     """Return the tables with the most common channels, so that a message blames the odd one."""
-    kinds = [_essential(table.names, options) for table in tables]
+    kinds = [_essential(table.grid.names, options) for table in tables]
     usual = Counter(kinds).most_common(1)[0][0]
     return [table for table, kind in zip(tables, kinds, strict=True) if kind == usual]
 
 
 def time_column(table: Table, options: Options) -> str | None:
     """Return the column that holds the time, if any."""
-    if options.time_column in table.names:
+    if options.time_column in table.grid.names:
         return options.time_column
     if options.time_column not in (None, "none"):
-        raise UnknownNameError("column", str(options.time_column), table.names)
+        raise UnknownNameError("column", str(options.time_column), table.grid.names)
     if options.time_column or table.times is not None:
         return None
-    start = _opening(table)
-    if named := (*table.clocks, *clock.named_clocks(table.names)):
+    if named := (*table.clocks, *clock.named_clocks(table.grid.names)):
         # A date beside a time of day, or a stamp that was never set, hardly advances.
-        advances = [np.sum(np.diff(start[:, table.names.index(name)]) > 0) for name in named]
+        advances = [np.sum(np.diff(_opening(table, name)) > 0) for name in named]
         return next(n for n, own in zip(named, advances, strict=True) if 2 * own >= max(advances))
-    unnamed = table.names[0] in ("column.0", "index") and len(table.names) > 1
-    return table.names[0] if unnamed and clock.ticks_evenly(start[:, 0]) else None
+    unnamed = table.grid.names[0] in ("column.0", "index") and len(table.grid.names) > 1
+    return (
+        table.grid.names[0]
+        if unnamed and clock.ticks_evenly(_opening(table, table.grid.names[0]))
+        else None
+    )
 
 
 def motion(
     tables: Sequence[Table], time: str | None, options: Options
 ) -> tuple[list[str], tuple[str, ...]]:
     """Return the names of the columns to keep, and notes on the others."""
-    names = list(dict.fromkeys(name for table in tables for name in table.names))
-    insisted = set()
+    names = list(dict.fromkeys(name for table in tables for name in table.grid.names))
+    first, insisted = tables[0], set()
     for pattern in (*options.wanted, *(override.pattern for override in options.roles)):
         found = [names[place] for place in matching(names, pattern)]
         insisted |= set(found) if len(found) == 1 or all(map(is_bookkeeping, found)) else set()
-    filled = Counter(name for table in tables for name in filled_names(table))
-    start = dict(zip(tables[0].names, _opening(tables[0]).T, strict=True))
+    filled = Counter(name for table in tables for name in table.grid.filled())
     kept, dropped = [], defaultdict(list)
     for name in names:
         if name == time:
@@ -62,38 +64,31 @@ def motion(
             dropped["as empty"].append(name)
         elif filled[name] < len(tables) and _is_optional(name):
             dropped["as some recordings lack them"].append(name)
-        elif name not in start or (
-            name not in insisted and _counts(name, start[name], tables[0], options)
+        elif name not in first.grid.names or (
+            name not in insisted and _counts(name, first, options)
         ):
             dropped["as clocks, counters or diagnostics"].append(name)
         else:
             kept.append(name)
     notes = tuple(note for why, own in dropped.items() for note in left_out(own, why))
     if not kept:
-        raise KinemeError(" ".join([f"{tables[0].origin} has no channels of motion.", *notes]))
+        raise KinemeError(" ".join([f"{first.origin} has no channels of motion.", *notes]))
     return kept, notes
 
 
-def filled_names(table: Table) -> list[str]:
-    """Return the columns that have any value."""
-    gaps = np.flatnonzero(np.isnan(table.values[0]))
-    empty = {column for column in gaps if np.isnan(table.values[:, column]).all()}
-    return [name for column, name in enumerate(table.names) if column not in empty]
-
-
-def _counts(name: str, values: Floats, table: Table, options: Options) -> bool:
+def _counts(name: str, table: Table, options: Options) -> bool:
+    """Whether a column is a clock, a counter or a diagnostic, by its name or else its values."""
     if is_bookkeeping(name) or name in table.clocks:
         return True
-    return (
-        scalar(name).role == Role.OTHER
-        and len(table.names) > 1
-        and not options.time_column
-        and is_counter(values)
+    unknown = (
+        scalar(name).role == Role.OTHER and len(table.grid.names) > 1 and not options.time_column
     )
+    return unknown and is_counter(_opening(table, name))
 
 
-def _opening(table: Table) -> Floats:
-    return table.values[table.episodes[0].start : table.episodes[0].stop][:256]
+def _opening(table: Table, name: str) -> Floats:
+    _, start, stop, _ = table.episodes[0]
+    return table.grid.column(name)[start:stop][:256].astype(np.float64)
 
 
 def _is_optional(name: str) -> bool:

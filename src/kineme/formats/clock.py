@@ -1,14 +1,14 @@
 """Find a recording's time column, and bring it to increasing seconds."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from kineme.core.arrays import Floats
+from kineme.core.arrays import Floats, Ints
 from kineme.core.errors import KinemeError
 from kineme.formats import vocabulary as say
+from kineme.formats.grid import Grid
 from kineme.formats.vocabulary import words
 
 _UNITS = {
@@ -43,29 +43,38 @@ def ticks_evenly(values: Floats) -> bool:
     return bool(usual not in (0, 1) and np.mean(np.abs(steps - usual) < 0.25 * usual) > 0.9)
 
 
-def seconds(names: Sequence[str], values: Floats, clock: str) -> Floats:
+def seconds(grid: Grid, clock: str) -> Floats:
     """Return a time column in seconds, by the unit in its name or else the size of its epoch."""
-    column = values[:, names.index(clock)].copy()
+    column = grid.take([clock])[:, 0]
     for fraction in _FRACTIONS:  # ROS splits a stamp in two
         other = re.sub(r"secs?$", fraction, clock)
-        if other != clock and other in names:
-            return column - np.nanmin(column) + values[:, names.index(other)] * 1e-9
+        if other != clock and other in grid.names:
+            return column + grid.column(other) * 1e-9
     units = [word for word in (*words(clock), *re.findall(r"[^\W\d_]+", clock)) if word in _SCALE]
     start = next((value for value in column if np.isfinite(value)), 0.0)
     scale = next((scale for scale in (1e-9, 1e-6, 1e-3) if start * scale > 3e8), 1.0)
     if 36_526 < start < 73_051 and 0 < np.nanmedian(np.diff(column[:100])) < 2e-5:
         scale = 86_400.0  # a spreadsheet's days since 1900, as no robot logs at over 50 kHz
     scale = _SCALE[units[-1]] if units else 1e-9 if clock == "%time" else scale
-    return column if scale == 1 else (column - start) * scale
+    return column if scale == 1 else column * scale
 
 
-def mend(times: Floats) -> tuple[Floats, str]:
-    """Give rows with a missing or repeated time one between their neighbours', and say so.
+def stalled_rows(times: Floats) -> Ints:
+    """Return the rows whose time, or the one before it, is missing or out of order."""
+    finite = np.abs(times) < 1e30
+    return 1 + np.flatnonzero(~((times[1:] > times[:-1]) & finite[1:] & finite[:-1]))
+
+
+def mend(times: Floats) -> tuple[Floats, float, str]:
+    """Give rows with a missing or repeated time one between their neighbours'.
+
+    Returns:
+        The times from 0, the time of row 0, and a note.
 
     Raises:
         KinemeError: If time runs backwards or never advances.
     """
-    known = np.flatnonzero(np.isfinite(times))
+    known = np.flatnonzero(np.abs(times) < 1e30)
     steps = np.diff(times[known])
     if (steps < 0).any():
         before, row = known[np.argmax(steps < 0) :][:2]
@@ -80,4 +89,5 @@ def mend(times: Floats) -> tuple[Floats, str]:
     elapsed = times[known] - times[known[0]]
     beyond = rows - np.clip(rows, known[0], known[-1])
     mended = np.interp(rows, known, elapsed) + beyond * elapsed[-1] / (known[-1] - known[0])
-    return mended - mended[0], f"Spaced out {len(times) - len(known)} missing or repeated times."
+    note = f"Spaced out {len(times) - len(known)} missing or repeated times."
+    return mended - mended[0], times[known[0]] + mended[0], note

@@ -8,18 +8,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from kineme.formats.grid import WIDEST_VECTOR, Block, Grid, block, check_size
 from kineme.formats.options import Options
-from kineme.formats.table import (
-    WIDEST_VECTOR,
-    Block,
-    Episode,
-    Piece,
-    Table,
-    block,
-    check_size,
-    join,
-    left_out,
-)
+from kineme.formats.table import Episode, Piece, Table, left_out
 from kineme.formats.vocabulary import words
 
 _EPISODE = ("episode", "demo", "demonstration", "trial")
@@ -34,7 +25,7 @@ def split(path: Path, name: str, options: Options) -> list[Piece]:
 def _load(path: Path, name: str) -> list[Table]:
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(path, pre_buffer=False) as file:
         schema = file.schema_arrow
         wanted = [f.name for f in schema if not is_bulky(f.type)]
         check_size(file.metadata.num_rows, len(wanted))
@@ -64,7 +55,7 @@ def as_table(columns: pa.Table, origin: str, name: str, notes: tuple[str, ...] =
         f.name for f in columns.schema if hasattr(f.type, "unit") and f.name not in others
     )
     notes += left_out(others, "as not numbers")
-    return Table(origin, *join(found), episodes, notes=notes, clocks=clocks)
+    return Table(origin, Grid(found), episodes, notes=notes, clocks=clocks)
 
 
 def blocks(

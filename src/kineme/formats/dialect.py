@@ -20,6 +20,7 @@ _NUMBER = re.compile(
 _DATED = re.compile(r"(\S{6,11}[T ,_]+|\w+ \d+, \d+,? |\d+ \w+ \d+,? )?\d\d?:\d\d[^,;\t|]*(,\d+)?")
 _UNIT = re.compile(r"[(\[].*[)\]]|([mcuµnk]?(m|s|N|V|A|g|N.?m|rad)|sec|deg|°|%|-)(/s.*)?")
 
+_FULL_WIDTH = {0xFF0D: "-", 0xFF0E: "."}
 _VICON = ["frame", "sub frame"]
 _RATE = re.compile(r"[1-9]\d*(\.\d+)?")
 
@@ -49,7 +50,7 @@ class Dialect:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is meant as a number, in any locale, even if it cannot be read as one."""
-    return _NUMBER.fullmatch(cell) is not None
+    return _NUMBER.fullmatch(cell.translate(_FULL_WIDTH)) is not None
 
 
 def is_dated(cell: str) -> bool:

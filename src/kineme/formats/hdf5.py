@@ -1,102 +1,118 @@
-"""HDF5 files: a group for each episode (robomimic, LIBERO, Isaac Lab), or one episode (ALOHA)."""
+"""HDF5 files: a group for each episode (robomimic, LIBERO, Isaac Lab), or one episode (ALOHA).
+
+These hold thousands of small arrays, so they are read through h5py's low-level interface.
+"""
 
 import json
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import accumulate, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
+import numpy as np
 
-from kineme.formats.arrays import choose, is_episode
+from kineme.formats.arrays import Field, choose, is_episode
+from kineme.formats.grid import Block, Grid, block
 from kineme.formats.options import Options
 from kineme.formats.sources import natural
-from kineme.formats.table import (
-    Episode,
-    Piece,
-    Skipped,
-    Table,
-    UnreadableError,
-    block,
-    join,
-    left_out,
-    reading,
-)
+from kineme.formats.table import Episode, Piece, Skipped, Table, UnreadableError, left_out, reading
 
 _EPISODES_IN_A_PART = 128
 _SIMULATOR = re.compile(r"(states|env_states|initial_state|next_obs|(obs/)?datagen_info)(/.*)?")
 _ALOHA_RATE = 50.0
-_ALOHA_ARM = (
-    "waist",
-    "shoulder",
-    "elbow",
-    "forearm_roll",
-    "wrist_angle",
-    "wrist_rotate",
-    "gripper",
-)
-_ALOHA_JOINTS = [f"{side}_{joint}" for side in ("left", "right") for joint in _ALOHA_ARM]
+_ALOHA_ARM = "waist shoulder elbow forearm_roll wrist_angle wrist_rotate gripper"
+_ALOHA_JOINTS = [f"{side}_{joint}" for side in ("left", "right") for joint in _ALOHA_ARM.split()]
+
+
+class _Recorded(NamedTuple):
+    name: str
+    blocks: list[Block]
+    notes: tuple[str, ...]
 
 
 def split(path: Path, name: str, options: Options) -> list[Piece]:
     """Return runs of episodes, in numerical order."""
     path = path.absolute()
-    with h5py.File(path, "r", locking=False) as file:
-        home = "data" if isinstance(file.get("data"), h5py.Group) else "/"
-        keys = sorted(filter(is_episode, file[home]), key=natural)
-    groups = {f"{name}/{key}": f"{home}/{key}" for key in keys} or {name: "/"}
+    groups = {name: "/"}
+    if not is_episode(path.stem):
+        with h5py.File(path, "r", locking=False) as file:
+            home = "data" if isinstance(file.get("data"), h5py.Group) else ""
+            keys = sorted(filter(is_episode, file[home or "/"]), key=natural)
+        groups = {f"{name}/{key}": f"{home}/{key}" for key in keys} or groups
     size = path.stat().st_size // len(groups)
     chosen = [item for item in groups.items() if options.selects_name(item[0])]
-    shares = [
-        chosen[at : at + _EPISODES_IN_A_PART] for at in range(0, len(chosen), _EPISODES_IN_A_PART)
-    ]
+    starts = range(0, len(chosen), _EPISODES_IN_A_PART)
     return [
         Piece(str(path), tuple(dict(share)), partial(_load, path, share), size=size * len(share))
-        for share in shares
+        for share in (chosen[start : start + _EPISODES_IN_A_PART] for start in starts)
     ]
 
 
 def _load(path: Path, share: Sequence[tuple[str, str]]) -> list[Table | Skipped]:
-    results: list[Table | Skipped] = []
+    episodes, skipped = [], []
     with h5py.File(path, "r", locking=False) as file:
-        rate, order = _conventions(file)
-        labels = _ALOHA_JOINTS if "observations/qpos" in file else None
+        rate, order = _conventions(file) if file.id.links.exists(b"data") else (None, None)
         for name, key in share:
             try:
                 with reading(path if key == "/" else f"{name} in {path}"):
-                    fields, notes = _fields(file[key])
-                    kept, more = choose(fields)
-                    names, values = join([block(key, fields[key][()], labels) for key in kept])
+                    episodes.append(_Recorded(name, *_read(h5py.h5g.open(file.id, key.encode()))))
             except UnreadableError as error:
-                results.append(Skipped(name, str(error)))
-            else:
-                episodes = [Episode(name, 0, len(values))]
-                results.append(
-                    Table(str(path), names, values, episodes, None, rate, order, notes=notes + more)
-                )
-    return results
+                skipped.append(Skipped(name, str(error)))
+    tables = []
+    for (names, notes), run in groupby(episodes, lambda e: ([n for n, _ in e.blocks], e.notes)):
+        alike = list(run)
+        ends = list(accumulate(len(episode.blocks[0][1]) for episode in alike))
+        cut = list(map(Episode, [episode.name for episode in alike], [0, *ends], ends))
+        grid = Grid(
+            [(own, np.concatenate([e.blocks[i][1] for e in alike])) for i, own in enumerate(names)]
+        )
+        aloha = any(name.startswith("observations/qpos") for name in grid.names)
+        origin = str(path) if len(alike) == len(share) else f"{alike[0].name} in {path}"
+        tables.append(
+            Table(origin, grid, cut, None, _ALOHA_RATE if aloha else rate, order, notes=notes)
+        )
+    return [*tables, *skipped]
 
 
-def _fields(group: h5py.Group) -> tuple[dict[str, h5py.Dataset], tuple[str, ...]]:
-    """Return an episode's arrays, observations first. The simulator's stand in if there are none."""
-    keys: list[str] = []
-    group.visit(keys.append)
+def _read(group: Any) -> tuple[list[Block], tuple[str, ...]]:
+    """Return an episode's numbers, and notes on what else it has."""
+    keys: list[bytes] = []
+    group.links.visit(keys.append)
+    leaves, notes = _leaves(tuple(keys))
+    items = {key: h5py.h5o.open(group, key.encode()) for key in leaves}
+    fields = {
+        k: Field(i.shape or (), i.dtype)
+        for k, i in items.items()
+        if isinstance(i, h5py.h5d.DatasetID)
+    }
+    kept, more = choose(fields)
+    labels = _ALOHA_JOINTS if "observations/qpos" in kept else None
+    blocks = []
+    for key in kept:
+        values = np.empty(*fields[key])
+        items[key].read(h5py.h5s.ALL, h5py.h5s.ALL, values)
+        blocks.append(block(key, values, labels))
+    return blocks, notes + more
+
+
+@lru_cache(maxsize=16)
+def _leaves(raw: tuple[bytes, ...]) -> tuple[list[str], tuple[str, ...]]:
+    """Choose keys, observations first. The simulator's states stand in if there are none."""
+    keys = [key.decode() for key in raw]
     observed = any(key.startswith("obs") for key in keys)
     inner = {key: found[1] for key in keys if (found := _SIMULATOR.fullmatch(key))}
     inner = {key: top for key, top in inner.items() if observed or top != "states"}
     parents = {key.rpartition("/")[0] for key in keys}
     leaves = sorted(set(keys) - set(inner) - parents, key=lambda key: ("action" in key, key))
-    fields = {key: item for key in leaves if isinstance(item := group[key], h5py.Dataset)}
-    return fields, left_out(sorted(set(inner.values())), "as the simulator's own records")
+    return leaves, left_out(sorted(set(inner.values())), "as the simulator's own records")
 
 
 def _conventions(file: h5py.File) -> tuple[float | None, str | None]:
-    """Return the rate and the quaternion order of the program that wrote a file, where known."""
-    if "observations/qpos" in file:
-        return _ALOHA_RATE, None
-    text = file["data"].attrs.get("env_args") if "data" in file else None
-    settings: dict[str, Any] = json.loads(text) if text else {}
+    """Return the rate and the quaternion order of the simulator that wrote a file, where known."""
+    settings: dict[str, Any] = json.loads(file["data"].attrs.get("env_args", "{}"))
     if str(settings.get("env_name")).startswith("Isaac"):
         clock = settings.get("sim_args", {})
         step = clock.get("dt", 0) * clock.get("decimation", 1)

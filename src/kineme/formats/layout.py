@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from kineme.core.arrays import Bools, Floats
+from kineme.core.arrays import Floats
 from kineme.core.channels import Channel, Role
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
@@ -54,7 +55,7 @@ class Layout:
         for override in options.roles:
             overrides.apply(channels, override, order)
         notes += _guesses(channels, time, first, options)
-        ignored = frozenset(name for table in tables for name in table.names) - set(names)
+        ignored = frozenset(name for table in tables for name in table.grid.names) - set(names)
         return cls(tuple(roles.tidy_parts(channels)), time, ignored, first.origin, options, notes)
 
     def demonstrations(self, table: Table) -> list[Demonstration | Skipped]:
@@ -67,72 +68,67 @@ class Layout:
         notes = table.notes + self.notes + notes
         timed = times is not None or rate is not None
         flawed = _episodes_with(suspect_rows(values, self.channels), table, 0)
-        stalled = flawed & False
-        if times is not None:
-            steps = np.diff(times, prepend=times[:1])
-            stalled = _episodes_with(~((steps > 0) & (steps < np.inf)), table, 1)
+        stalled = _episodes_with([] if times is None else clock.stalled_rows(times), table, 1)
         results: list[Demonstration | Skipped] = []
         for (name, start, stop, task), bad_values, bad_times in zip(
-            table.episodes, flawed.tolist(), stalled.tolist(), strict=True
+            table.episodes, flawed, stalled, strict=True
         ):
             # A view would keep the whole table alive for as long as one episode is.
             own = values if stop - start == len(values) else values[start:stop].copy()
-            own_notes = notes
+            own_notes, zero = notes, -table.epoch
             try:
                 if stop == start:
                     raise KinemeError("it has no rows.")
                 if times is None or stop - start == 1:
-                    own_times = np.arange(stop - start) / (rate or self.options.assumed_rate)
+                    own_times = np.arange(stop - start, dtype=np.float64)
+                    own_times /= rate or self.options.assumed_rate
                 elif bad_times:
-                    own_times, note = clock.mend(times[start:stop])
+                    own_times, zero, note = clock.mend(times[start:stop])
                     own_notes += (note,)
                 else:
-                    own_times = times[start:stop] - times[start]
+                    zero = times[start]
+                    own_times = times[start:stop] - zero
                 if bad_values:
                     own_notes += tuple(repair(own_times, own, self.channels))
             except KinemeError as error:
                 results.append(Skipped(name, f"Cannot read {name} in {table.origin}: {error}"))
             else:
                 results.append(
-                    Demonstration(name, own_times, own, self.channels, task, timed, own_notes)
+                    Demonstration(
+                        name,
+                        own_times,
+                        own,
+                        self.channels,
+                        task,
+                        timed,
+                        own_notes,
+                        table.epoch + float(zero),
+                    )
                 )
         return results
 
     def _values(self, table: Table) -> Floats:
         """Return the columns of this layout, or say how the table's differ."""
-        place = {name: column for column, name in enumerate(table.names)}
-        lacking = [channel.name for channel in self.channels if channel.name not in place]
-        columns = [place.pop(channel.name, 0) for channel in self.channels]
-        extra = [
-            n
-            for n in place.keys() - self.ignored
-            if self.options.allows(n) and not is_bookkeeping(n)
-        ]
-        extra = (
-            [n for n in choosing.filled_names(table) if n in extra]
-            if extra and len(table.values)
-            else []
-        )
+        names, recorded = [channel.name for channel in self.channels], set(table.grid.names)
+        lacking = [name for name in names if name not in recorded]
+        unknown = recorded.difference(names, self.ignored)
+        extra = [name for name in table.grid.filled() if name in unknown] if unknown else []
+        extra = [name for name in extra if self.options.allows(name) and not is_bookkeeping(name)]
         if lacking or extra:
-            ways = [
-                f"{way} {listed(own, 4)}"
-                for way, own in [("lacks", lacking), ("adds", extra)]
-                if own
-            ]
+            ways = {"lacks": lacking, "adds": extra}
+            how = " and ".join(f"{way} {listed(own, 4)}" for way, own in ways.items() if own)
             raise KinemeError(
-                f"The channels of {table.origin} differ from those of {self.origin}: it "
-                f"{' and '.join(ways)}. Read them apart, or choose shared ones with --channels."
+                f"The channels of {table.origin} differ from those of {self.origin}: it {how}. "
+                "Read them apart, or choose shared ones with --channels."
             )
-        if columns == list(range(columns[0], columns[0] + len(columns))):
-            return np.ascontiguousarray(table.values[:, columns[0] : columns[-1] + 1])
-        return table.values.take(columns, axis=1)
+        return table.grid.take(names)
 
     def _times(self, table: Table) -> tuple[Floats | None, float | None, tuple[str, ...]]:
         """Return the table's clock, or else its rate if that is known, and notes."""
-        time = self.clock if self.clock in table.names else None
+        time = self.clock if self.clock in table.grid.names else None
         if time is None and table.times is None and not self.options.time_column:
-            time = next(iter(table.clocks or clock.named_clocks(table.names)), None)
-        times = clock.seconds(table.names, table.values, time) if time else table.times
+            time = next(iter(table.clocks or clock.named_clocks(table.grid.names)), None)
+        times = clock.seconds(table.grid, time) if time else table.times
         if rate := self.options.rate:
             note = f"Ignored the recorded times, as the rate was given as {rate:g} Hz."
             return None, rate, (note,) if times is not None else ()
@@ -147,7 +143,7 @@ def _guesses(
 ) -> tuple[str, ...]:
     """Say what was decided without a name to go by, and how to decide otherwise."""
     notes = []
-    if time and not (options.time_column or table.clocks or clock.named_clocks(table.names)):
+    if time and not (options.time_column or table.clocks or clock.named_clocks(table.grid.names)):
         notes.append(
             f"Took {time} for the time, as it rises evenly. Undo that with --time-column none."
         )
@@ -162,18 +158,18 @@ def _guesses(
     return tuple(notes)
 
 
-def _episodes_with(marks: Bools, table: Table, skip: int) -> Bools:
-    """Tell for each episode whether any of its rows, after the first `skip`, is marked."""
-    rows = np.flatnonzero(marks)
+def _episodes_with(rows: ArrayLike, table: Table, skip: int) -> list[bool]:
+    """Tell for each episode whether any of its rows, after the first `skip`, is among `rows`."""
+    if not np.size(rows):
+        return [False] * len(table.episodes)
     starts = np.searchsorted(rows, [episode.start + skip for episode in table.episodes])
-    return np.searchsorted(rows, [episode.stop for episode in table.episodes]) > starts
+    return (np.searchsorted(rows, [episode.stop for episode in table.episodes]) > starts).tolist()
 
 
 def _sample(tables: Sequence[Table], names: Sequence[str]) -> Floats:
     """Return evenly spaced rows, in which each missing cell repeats the one above it."""
-    step = sum(len(table.values) for table in tables) // _SAMPLE_ROWS + 1
-    columns = {own: [own.index(name) for name in names] for own in {t.names for t in tables}}
-    sample = np.concatenate([t.values[::step].take(columns[t.names], axis=1) for t in tables])
+    step = sum(len(table.grid) for table in tables) // _SAMPLE_ROWS + 1
+    sample = np.concatenate([table.grid.take(names, step) for table in tables])
     known = np.abs(sample) < LARGEST
     if known.all():
         return sample

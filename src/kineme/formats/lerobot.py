@@ -1,8 +1,9 @@
 """The frames of LeRobot datasets, v2 and v3, grouped by their own `episode_index`."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import pyarrow.parquet as pq
 from kineme.core.arrays import Floats, Ints
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.formats import columnar
+from kineme.formats.grid import Grid, check_size
 from kineme.formats.lerobot_meta import Dataset
 from kineme.formats.options import Options, mentions
 from kineme.formats.table import (
@@ -22,8 +24,6 @@ from kineme.formats.table import (
     Skipped,
     Table,
     UnreadableError,
-    check_size,
-    join,
     left_out,
     reading,
 )
@@ -65,7 +65,7 @@ def split(path: Path, name: str, options: Options) -> list[Piece]:
         found = []
         for file in files:
             try:
-                found += runs(file)
+                found += runs(file, with_tasks=set(texts) != {0})
             except UnreadableError as error:
                 failed.append(Piece.failed(file, f"{dataset.prefix}{file.stem}", error))
         found.sort(key=lambda run: run.episode)
@@ -79,17 +79,14 @@ def split(path: Path, name: str, options: Options) -> list[Piece]:
     return [_piece(dataset, share, tasks, notes) for share in shares] + failed
 
 
-def runs(file: Path) -> list[Run]:
+def runs(file: Path, with_tasks: bool = False) -> list[Run]:
     """Find the episodes in a data file."""
     with reading(file), _open(file) as parquet:
-        check_size(parquet.metadata.num_rows, 2)
-        wanted = [name for name in _INDICES[1:] if name in parquet.schema_arrow.names]
+        check_size(int(_group_ends(file, _version(file))[-1]), 2)
+        wanted = ["episode_index", "task_index"] if with_tasks else ["episode_index"]
         rows = parquet.read(wanted, use_threads=False)
         tasks = _index(rows, "task_index")
-        return [
-            Run(episode, file, start, stop, int(tasks[start]))
-            for episode, start, stop in spans(rows)
-        ]
+        return [Run(e, file, start, stop, int(tasks[start])) for e, start, stop in spans(rows)]
 
 
 def spans(rows: pa.Table) -> list[tuple[int, int, int]]:
@@ -108,18 +105,15 @@ def timestamps(rows: pa.Table) -> Floats | None:
 
 
 def _shares(found: Sequence[Run]) -> Iterator[list[Run]]:
-    """Gather runs into shares of whole episodes, which span a bounded number of rows."""
-    share: list[Run] = []
-    rows = 0
-    for run in found:
-        last = share[-1] if share else run
-        if rows >= PART_ROWS and run.episode != last.episode and rows >= _least_rows(last.file):
-            yield share
-            share, rows, last = [], 0, run
-        share.append(run)
-        rows += run.stop - (min(run.start, last.stop) if run.file == last.file else run.start)
-    if share:
-        yield share
+    """Gather runs into shares of whole episodes, with a bounded number of rows."""
+    first = rows = 0
+    for place, (run, after) in enumerate(pairwise(found), 1):
+        rows += run.stop - run.start
+        if rows >= PART_ROWS and run.episode != after.episode and rows >= _least_rows(run.file):
+            yield list(found[first:place])
+            first, rows = place, 0
+    if found:
+        yield list(found[first:])
 
 
 def _least_rows(file: Path) -> int:
@@ -130,71 +124,72 @@ def _least_rows(file: Path) -> int:
 def _piece(
     dataset: Dataset, share: Sequence[Run], tasks: Mapping[int, str], notes: tuple[str, ...]
 ) -> Piece:
-    episodes = list(dict.fromkeys(run.episode for run in share))
-    ranges: dict[Path, Run] = {}
-    for run in share:
-        known = ranges.setdefault(run.file, run)
-        start, stop = min(known.start, run.start), max(known.stop, run.stop)
-        ranges[run.file] = Run(known.episode, run.file, start, stop, 0)
-    whole = share[0].stop == _WHOLE
-    size = sum(
-        r.file.stat().st_size if whole else _BYTES_IN_A_ROW * (r.stop - r.start)
-        for r in ranges.values()
-    )
-    load = partial(_load, dataset, list(ranges.values()), None if whole else episodes, notes)
+    episodes = dict.fromkeys(run.episode for run in share)
     names, texts = map(dataset.name, episodes), (tasks.get(episode, "") for episode in episodes)
-    return Piece(str(share[0].file), tuple(names), load, tuple(texts), size)
+    size = sum(
+        r.file.stat().st_size if r.stop == _WHOLE else _BYTES_IN_A_ROW * (r.stop - r.start)
+        for r in share
+    )
+    load = partial(_load, dataset, share, notes)
+    return Piece(str(share[0].file), tuple(names), load, tuple(texts), size, load)
 
 
 def _load(
-    dataset: Dataset, ranges: Sequence[Run], chosen: list[int] | None, notes: tuple[str, ...]
+    dataset: Dataset,
+    share: Sequence[Run],
+    notes: tuple[str, ...],
+    only: Collection[str] | None = None,
 ) -> list[Table | Skipped]:
-    """Read rows from some files. Files of one schema are joined, since an episode may span them."""
-    batches: list[tuple[Path, list[pa.Table]]] = []
-    skipped: list[Table | Skipped] = []
-    for run in ranges:
+    """Read runs of rows. Files of one schema are joined, since an episode may span them."""
+    files: dict[Path, list[Run]] = {}
+    for run in share:
+        if only is None or dataset.name(run.episode) in only:
+            files.setdefault(run.file, []).append(run)
+    batches: list[list[tuple[Path, pa.Table]]] = []
+    failed: dict[int, str] = {}
+    for file, own in files.items():
         try:
-            with reading(run.file):
-                rows = _rows(dataset, run)
+            with reading(file):
+                rows = _rows(dataset, file, own)
         except UnreadableError as error:
-            if chosen is not None:
-                raise
-            skipped.append(Skipped(dataset.name(run.episode), str(error)))
+            failed |= dict.fromkeys((run.episode for run in own), str(error))
             continue
-        if batches and rows.schema.equals(batches[-1][1][0].schema):
-            batches[-1][1].append(rows)
-        else:
-            batches.append((run.file, [rows]))
-    tables = [
-        _table(
-            dataset, file if len(own) == 1 else dataset.root, pa.concat_tables(own), chosen, notes
+        if not batches or not rows.schema.equals(batches[-1][0][1].schema):
+            batches.append([])
+        batches[-1].append((file, rows))
+    chosen = {run.episode for own in files.values() for run in own} - failed.keys()
+    results: list[Table | Skipped] = []
+    for batch in batches:
+        origin = batch[0][0] if len(batch) == 1 else dataset.root
+        rows = pa.concat_tables([rows for _, rows in batch])
+        results.append(
+            _table(dataset, origin, rows, None if share[0].stop == _WHOLE else chosen, notes)
         )
-        for file, own in batches
-    ]
-    return [*tables, *skipped]
+    return results + [Skipped(dataset.name(episode), reason) for episode, reason in failed.items()]
 
 
-def _rows(dataset: Dataset, run: Run) -> pa.Table:
-    with pq.ParquetFile(run.file) if run.stop == _WHOLE else _open(run.file) as file:
+def _rows(dataset: Dataset, path: Path, own: Sequence[Run]) -> pa.Table:
+    """Read the row groups that some runs lie in, from the first run's start to the last's stop."""
+    with pq.ParquetFile(path, pre_buffer=False) if own[0].stop == _WHOLE else _open(path) as file:
         unwanted = {*dataset.images, *_UNUSED}
-        wanted = [
-            f.name
-            for f in file.schema_arrow
-            if f.name not in unwanted and not columnar.is_bulky(f.type)
-        ]
-        if run.stop == _WHOLE:
+        fields = [field for field in file.schema_arrow if field.name not in unwanted]
+        wanted = [field.name for field in fields if not columnar.is_bulky(field.type)]
+        if own[0].stop == _WHOLE:
             if not file.metadata.num_rows or "episode_index" not in wanted:
                 raise KinemeError("it has no frames with an episode_index.")
             check_size(file.metadata.num_rows, len(wanted))
             return file.read(wanted, use_threads=False)
-        ends = _group_ends(run.file, _version(run.file))
-        first, last = np.searchsorted(ends, [run.start, run.stop - 1], side="right") - 1
-        rows = file.read_row_groups(range(first, last + 1), wanted, use_threads=False)
-        return rows.slice(run.start - ends[first], run.stop - run.start)
+        ends = _group_ends(path, _version(path))
+        edges = np.array([(run.start, run.stop - 1) for run in own])
+        places = (np.searchsorted(ends, edges, side="right") - 1).tolist()
+        groups = sorted({group for first, last in places for group in range(first, last + 1)})
+        rows = file.read_row_groups(groups, wanted, use_threads=False)
+        before, after = edges.min() - ends[groups[0]], ends[groups[-1] + 1] - edges.max() - 1
+        return rows.slice(before, len(rows) - before - after)
 
 
 def _table(
-    dataset: Dataset, origin: Path, rows: pa.Table, chosen: list[int] | None, notes: tuple[str, ...]
+    dataset: Dataset, origin: Path, rows: pa.Table, chosen: set[int] | None, notes: tuple[str, ...]
 ) -> Table:
     episodes = _index(rows, "episode_index")
     if (episodes[1:] < episodes[:-1]).any():
@@ -205,16 +200,15 @@ def _table(
         key=lambda name: (name != "observation.state", name.startswith("action"), name),
     )
     found, others = columnar.blocks(rows.select(features), dataset.labels)
-    names, values = join(found)
-    tasks, texts, wanted = _index(rows, "task_index"), dataset.tasks(), set(chosen or ())
+    grid, tasks, texts = Grid(found), _index(rows, "task_index"), dataset.tasks()
     cut = [
         Episode(dataset.name(episode), start, stop, texts.get(int(tasks[start]), ""))
         for episode, start, stop in spans(rows)
-        if chosen is None or episode in wanted
+        if chosen is None or episode in chosen
     ]
     notes += left_out(dataset.images, "as images") + left_out(others, "as not numbers")
-    times, roles = timestamps(rows), dataset.grippers(names)
-    return Table(str(origin), names, values, cut, times, dataset.fps, "xyzw", roles, notes)
+    times, roles = timestamps(rows), dataset.grippers(grid.names)
+    return Table(str(origin), grid, cut, times, dataset.fps, "xyzw", roles, notes)
 
 
 def _index(rows: pa.Table, name: str) -> Ints:
@@ -227,7 +221,7 @@ def _index(rows: pa.Table, name: str) -> Ints:
 
 
 def _open(file: Path) -> pq.ParquetFile:
-    return pq.ParquetFile(file, metadata=_footer(file, _version(file)))
+    return pq.ParquetFile(file, metadata=_footer(file, _version(file)), pre_buffer=False)
 
 
 def _version(file: Path) -> tuple[int, int]:
@@ -241,7 +235,7 @@ def _footer(file: Path, version: tuple[int, int]) -> pq.FileMetaData:
     return pq.read_metadata(file)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1024)
 def _group_ends(file: Path, version: tuple[int, int]) -> Ints:
     metadata = _footer(file, version)
     return np.cumsum([0, *(metadata.row_group(g).num_rows for g in range(metadata.num_row_groups))])

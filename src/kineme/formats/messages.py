@@ -1,7 +1,7 @@
 """Flatten ROS messages of any type into columns of numbers, a batch at a time."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from rosbags.typesys.store import Typestore
 
 from kineme.core.arrays import Floats, Ints
-from kineme.formats.table import WIDEST_VECTOR
+from kineme.formats.grid import WIDEST_VECTOR
 
 NOT_MOTION = {
     "builtin_interfaces/msg/Duration",
@@ -71,7 +71,7 @@ def flatten(
 
 
 def grouped(
-    keys: Iterable[Hashable], items: Sequence[Any], rows: Ints
+    keys: Iterable[Any], items: Sequence[Any], rows: Ints
 ) -> Iterator[tuple[Any, Sequence[Any], Ints]]:
     """Yield each distinct key with its items and their rows."""
     keys = list(keys)
@@ -80,7 +80,7 @@ def grouped(
         return
     places = defaultdict(list)
     for place, key in enumerate(keys):
-        places[key].append(place)
+        places[tuple(key) if isinstance(key, list) else key].append(place)
     for key, own in places.items():
         yield key, [items[place] for place in own], rows[own]
 
@@ -91,9 +91,9 @@ def _fields(
     """Flatten a message's fields. Joints are matched by name, since their order may vary."""
     fields = [name for name, _ in types.fielddefs[items[0].__msgtype__][1]]
     naming = next((f for f in fields if f == "name" or f.endswith("names")), None)
-    names: Iterable[Hashable] = [tuple(labels)] * len(items)
+    names: Iterable[Any] = [labels] * len(items)
     if naming and isinstance(getattr(items[0], naming), str | list):
-        names = (n if isinstance(n, str) else tuple(n) for n in map(attrgetter(naming), items))
+        names = map(attrgetter(naming), items)
     for name, own, own_rows in grouped(names, items, rows):
         inner = f"{path}/{name}" if name and isinstance(name, str) else path
         for field in fields:

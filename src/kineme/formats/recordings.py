@@ -67,7 +67,7 @@ class Part:
             return wanted is None or name in wanted or name.rpartition("/")[0] in wanted
 
         results: list[Demonstration | Skipped] = []
-        for table in self._loaded.pop() if self._loaded else _load(self.piece):
+        for table in self._loaded.pop() if self._loaded else _load(self.piece, wanted):
             if isinstance(table, Skipped):
                 results += [table] * is_wanted(table.name)
             elif episodes := [episode for episode in table.episodes if is_wanted(episode.name)]:
@@ -194,9 +194,12 @@ def _laid_out(
     tables: list[Table] = []
     for piece in pieces:
         loaded.append(_load(piece))
-        tables += [t for t in loaded[-1] if isinstance(t, Table) and len(t.values)]
+        tables += [t for t in loaded[-1] if isinstance(t, Table) and len(t.grid)]
         episodes = sum(len(table.episodes) for table in tables)
-        if episodes >= _LAYOUT_EPISODES or sum(t.values.size for t in tables) > _LAYOUT_VALUES:
+        if (
+            episodes >= _LAYOUT_EPISODES
+            or sum(len(t.grid) * len(t.grid.names) for t in tables) > _LAYOUT_VALUES
+        ):
             break
     if not tables:
         reasons = (t.reason for own in loaded for t in own if isinstance(t, Skipped))
@@ -208,9 +211,9 @@ def _laid_out(
     return Recordings(tuple(parts), layout.channels, paths, notes)
 
 
-def _load(piece: Piece) -> Sequence[Table | Skipped]:
+def _load(piece: Piece, only: Collection[str] | None = None) -> Sequence[Table | Skipped]:
     try:
         with reading(piece.origin):
-            return piece.load()
+            return piece.load_some(only) if only is not None and piece.load_some else piece.load()
     except UnreadableError as error:
         return [Skipped(name, str(error)) for name in piece.names]

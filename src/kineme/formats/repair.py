@@ -8,32 +8,40 @@ from collections.abc import Sequence
 import numpy as np
 
 from kineme.core import rotations
-from kineme.core.arrays import Bools, Floats
+from kineme.core.arrays import Bools, Floats, Ints
 from kineme.core.channels import Channel, Group, Role, groups
 from kineme.core.errors import KinemeError
 from kineme.formats.evidence import LARGEST_RADIANS
+from kineme.formats.grid import cached_rows
 from kineme.formats.table import listed
 
 LARGEST = 1e30
 """Loggers write the largest float for "no value", and its square would overflow."""
 
 
-def suspect_rows(values: Floats, channels: Sequence[Channel]) -> Bools:
-    """Mark every row that might need repair, so that clean episodes cost nothing more."""
+def suspect_rows(values: Floats, channels: Sequence[Channel]) -> Ints:
+    """Return every row that might need repair, so that clean episodes cost nothing more."""
     suspect = np.zeros(len(values), dtype=bool)
-    flat = values.ravel()
-    if not np.dot(flat, flat) < LARGEST**2:
-        suspect |= ~(np.abs(values) < LARGEST).all(axis=1)
-    for group in _rotating(channels):
-        own = _columns(values, group.columns)
-        if group.form == "quaternion":
-            suspect[1:] |= np.einsum("ij,ij->i", own[1:], own[:-1]) <= 0
-        elif len(own) > 1:
-            steps = np.abs(own[1:] - own[:-1])
-            least = 2.0 if group.form == "rotation_vector" else _least_jump(own, group)
-            if not steps.max() <= least:
-                suspect[1 + np.flatnonzero(steps > least) // own.shape[1]] = True
-    return suspect
+    rotating = _rotating(channels)
+    angles = [group for group in rotating if group.form != "quaternion"]
+    quaternions = [group for group in rotating if group.form == "quaternion"]
+    limits = np.full(len(channels), np.inf)
+    for group in angles:
+        limits[list(group.columns)] = _least_jump(
+            values[:: len(values) // 64 + 1, group.columns], group
+        )
+    for rows in cached_rows(values):
+        start = max(rows.start - 1, 0)
+        own, marks = values[start : rows.stop], suspect[start : rows.stop]
+        if not np.vdot(own, own) < LARGEST**2:
+            marks |= ~(np.abs(own) < LARGEST).all(axis=1)
+        steps = np.abs(own[1:] - own[:-1]) if angles else own[:0]
+        if not steps.max(initial=0) <= limits.min():
+            marks[1 + np.flatnonzero(steps > limits) // len(channels)] = True
+        for group in quaternions:
+            products = own[1:, group.columns] * own[:-1, group.columns]
+            marks[1:] |= products @ np.ones(4) <= 0
+    return np.flatnonzero(suspect)
 
 
 def repair(times: Floats, values: Floats, channels: Sequence[Channel]) -> list[str]:
@@ -67,15 +75,11 @@ def _rotating(channels: Sequence[Channel]) -> list[Group]:
     return [group for group in groups(channels) if group.role in turning]
 
 
-def _columns(values: Floats, columns: Sequence[int]) -> Floats:
-    """Return some columns in any order, without a copy where they are neighbours."""
-    low, high = min(columns), max(columns) + 1
-    return values[:, low:high] if high - low == len(columns) else values[:, columns]
-
-
 def _least_jump(angles: Floats, group: Group) -> float:
     """Return a step below which nothing is a wrap, in any unit that these angles may have."""
-    degrees = np.nanmax(np.abs(angles[:: len(angles) // 64 + 1]), initial=0) > LARGEST_RADIANS
+    if group.form == "rotation_vector":
+        return 2.0
+    degrees = (np.abs(angles) > LARGEST_RADIANS).any()
     return 180.0 if degrees and group.role == Role.JOINT else np.pi
 
 

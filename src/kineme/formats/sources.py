@@ -15,7 +15,8 @@ from kineme.formats.table import left_out, listed, reading
 _SUFFIXES = {
     "text": ".csv .tsv .txt .dat .log",
     "columnar": ".parquet .pq",
-    "arrays": ".npy .npz .mat",
+    "arrays": ".npy .npz",
+    "matlab": ".mat",
     "hdf5": ".hdf5 .h5 .hdf",
     "bags": ".bag .db3 .mcap",
 }

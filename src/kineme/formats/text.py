@@ -14,14 +14,16 @@ from kineme.core.arrays import Floats
 from kineme.core.errors import KinemeError
 from kineme.formats import columnar
 from kineme.formats.dialect import MISSING, Dialect, is_blank, is_dated, is_number, sniff
+from kineme.formats.grid import check_size, unique
 from kineme.formats.options import Options
 from kineme.formats.segments import find_header
 from kineme.formats.spreadsheet import read_text
-from kineme.formats.table import Piece, Table, check_size, unique
+from kineme.formats.table import LFS_POINTER, Piece, Table
 
 _HEAD_LINES = 200
 _LINE_END = re.compile(r"\r\n?|\n")
 _SUMMARY = re.compile(r'[\r\n]"?(total|sum|mean|average)\b[^\r\n]*\s*$', re.IGNORECASE)
+_DECIMALS = re.compile(r"\.\d+(?=\r?$)|$")
 _SWITCH = {"true": 1, "yes": 1, "on": 1, "open": 1, "false": 0, "no": 0, "off": 0, "closed": 0}
 _TIME_OF_DAY = r"(?:(?P<h>\d\d?):)?(?P<m>\d\d?):(?P<s>\d\d(?:[.,]\d+)?)\s*(?P<half>[AaPp][Mm])?"
 
@@ -37,7 +39,7 @@ def is_aside(path: Path) -> bool:
         head = file.read(8192).replace(b"\0", b"").decode("ascii", "ignore")
     if find_header(head):
         return True
-    if path.suffix.lower() in (".csv", ".tsv") or head.startswith("version https://git-lfs"):
+    if path.suffix.lower() in (".csv", ".tsv") or head.startswith(LFS_POINTER):
         return False
     tail = head[len(head) // 2 :]
     return sum(map(str.isalpha, tail)) >= sum(map(str.isdigit, tail))
@@ -45,12 +47,7 @@ def is_aside(path: Path) -> bool:
 
 def _load(path: Path, name: str) -> list[Table]:
     text = read_text(path)
-    if find_header(text):
-        raise KinemeError("it is a labels file, not a recording.")
-    if total := _SUMMARY.search(text[-4096:]):
-        raise KinemeError(
-            f"it ends in a row of {total[1]!r}, which is not a sample. Remove that row."
-        )
+    _check_whole(text)
     head = _head(text)
     dialect = sniff(head)
     names = list(unique(dialect.names))
@@ -78,6 +75,26 @@ def _load(path: Path, name: str) -> list[Table]:
         columns = _named_as_in_messages(columns)
     table = columnar.as_table(columns, str(path), name)
     return [replace(table, rate=dialect.rate, clocks=tuple(dated))]
+
+
+def _check_whole(text: str) -> None:
+    """Refuse text that would parse, but not to what was recorded."""
+    if text.startswith(LFS_POINTER):
+        raise KinemeError("it is a pointer.")
+    if find_header(text):
+        raise KinemeError("it is a labels file, not a recording.")
+    if total := _SUMMARY.search(text[-4096:]):
+        raise KinemeError(f"its last row is a {total[1]!r}, and not a sample. Remove that row.")
+    *above, last = (len(_DECIMALS.findall(line)[0]) for line in text[-4096:].split("\n")[-21:])
+    if (
+        text[-1:] in "0123456789.-"
+        and len(above) > 9
+        and len(set(above[1:])) == 1
+        and last < above[-1]
+    ):
+        raise KinemeError(
+            "its last number has fewer decimals than all above it, so it seems cut short."
+        )
 
 
 def _head(text: str) -> list[str]:

@@ -1,0 +1,76 @@
+"""Seeded random damage gives a result or a refusal. KINEME_DAMAGE sets the rounds of each format."""
+
+import os
+
+import numpy as np
+import pytest
+
+import kineme
+from kineme import KinemeError, Labelling, Segment
+from kineme.formats import read_segments, write_segments
+from tests.formats.writers import WRITERS, simulated
+
+ROUNDS = int(os.environ.get("KINEME_DAMAGE", 12))
+
+
+def damaged(content, random):
+    content = bytearray(content)
+    at, length = random.integers(len(content)), random.integers(1, 40)
+    match random.integers(6):
+        case 0:
+            del content[at:]
+        case 1:
+            del content[at : at + length]
+        case 2:
+            content[at:at] = content[at : at + length]
+        case 3:
+            content[at : at + length] = random.bytes(length)
+        case 4:
+            content[at : at + length] = bytes([random.choice([0, 255, 44, 10, 34])]) * length
+        case 5:
+            for place in random.integers(len(content), size=3):
+                content[place] ^= 1 << random.integers(8)
+    return bytes(content)
+
+
+def damage_in_turn(folder):
+    """Yield while one file after another is damaged, and check that reading did not write."""
+    files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
+    for seed in range(ROUNDS):
+        random = np.random.default_rng(seed)
+        file = files[random.integers(len(files))]
+        content = file.read_bytes()
+        file.write_bytes(bad := damaged(content, random))
+        yield file
+        assert file.read_bytes() == bad
+        file.write_bytes(content)
+
+
+@pytest.mark.parametrize("format_", WRITERS)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_damaged_recordings(format_, tmp_path):
+    path = WRITERS[format_](tmp_path, simulated([30, 31]))
+    for _ in damage_in_turn(tmp_path):
+        try:
+            demos = kineme.read(path)
+        except KinemeError as error:
+            refusal = str(error)
+        else:
+            refusal = str(tmp_path)
+            for demo in demos:
+                assert demo.values.shape == (len(demo.times), len(demos[0].channels))
+                assert np.isfinite(demo.values).all()
+                assert demo.times[0] == 0
+                assert (np.diff(demo.times) > 0).all()
+        assert str(tmp_path) in refusal
+
+
+def test_damaged_labels(tmp_path):
+    segments = tuple(Segment("run", 10 * i, 10 * i + 10, f"skill_{i % 3}") for i in range(9))
+    write_segments([Labelling("run", segments)], tmp_path / "labels.csv")
+    for file in damage_in_turn(tmp_path):
+        try:
+            outcome = all(0 <= s.start < s.stop and s.skill for s in read_segments(file))
+        except KinemeError as error:
+            outcome = "labels.csv" in str(error)
+        assert outcome

@@ -1,0 +1,179 @@
+"""Finding, naming and combining recordings, from files and from memory."""
+
+import json
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.lib import format as npy
+from scipy.io import savemat
+
+import kineme
+from kineme import KinemeError
+from kineme.cli import main
+from kineme.formats import Skipped, scan
+from tests.formats import writers
+
+EPISODES = writers.simulated()
+
+
+def save(folder, **files):
+    for name, content in files.items():
+        path = folder / name.replace("__", "/")
+        path = path if "." in name else path.with_suffix(".csv")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content)
+    return folder
+
+
+def assert_episodes(demos):
+    for demo, episode in zip(demos, EPISODES, strict=True):
+        np.testing.assert_array_equal(demo.values, episode)
+
+
+def test_names_are_stems_with_just_enough_of_the_path(tmp_path):
+    save(tmp_path, **dict.fromkeys(["run10", "run2", "a__log", "b__log"], "x\n1\n3\n"))
+    demos = kineme.read([tmp_path, tmp_path / "run2.csv"])
+    assert [demo.name for demo in demos] == ["a/log", "b/log", "run2", "run10"]
+
+
+def test_what_else_lies_in_a_folder_is_left_out_with_a_note(tmp_path):
+    others = {"README.md": "# Demos", "notes.txt": "Recorded on day 2.\nThe arm was warm.\n"}
+    results = {"out__segments.csv": "", "out__report.html": "", "out__plan.csv": "time,q\n0,1\n"}
+    save(tmp_path, run="x\n1\n3\n", labels="Demo;Start;Stop;Skill\n", **others, **results)
+    (tmp_path / "loop").symlink_to(tmp_path)
+    (demo,) = kineme.read(tmp_path)
+    assert "README.md, labels.csv, notes.txt, out." in " ".join(demo.notes)
+
+
+def test_nothing_to_read_is_explained(tmp_path):
+    with pytest.raises(KinemeError, match="no file or folder"):
+        kineme.read(tmp_path / "absent")
+    with pytest.raises(KinemeError, match=r"holds a\.xlsx.*\.csv"):
+        kineme.read(save(tmp_path, **{"a.xlsx": ""}))
+
+
+def test_columns_are_matched_by_name(tmp_path):
+    first, second = kineme.read(save(tmp_path, a="x,y\n1,2\n3,5\n", b="y,x\n2,1\n5,3\n"))
+    np.testing.assert_array_equal(first.values, second.values)
+
+
+def test_the_file_whose_channels_differ_is_the_one_blamed(tmp_path):
+    save(tmp_path, a="x,z\n1,2\n3,5\n", b="x,y\n1,2\n3,5\n", c="x,y\n1,2\n3,5\n")
+    with pytest.raises(KinemeError, match=r"of \S+a\.csv differ.*lacks y and adds z"):
+        kineme.read(tmp_path)
+    assert [isinstance(result, Skipped) for result in scan(tmp_path)] == [True, False, False]
+    assert len(kineme.read(tmp_path, channels="x")) == 3
+
+
+def test_an_empty_column_is_refused_unless_it_can_be_spared(tmp_path):
+    save(tmp_path, a="q1,tau1,q2\n1,2,3\n3,5,3\n", b="q1,tau1,q2\n1,,\n3,,\n")
+    with pytest.raises(KinemeError, match=r"b\.csv.*no values for q2"):
+        kineme.read(tmp_path)
+    first, _ = kineme.read(tmp_path, channels="!q2")
+    assert first.channel_names == ("q1",)
+    assert "some recordings lack them: tau1" in " ".join(first.notes)
+
+
+def test_a_column_of_episodes_splits_a_file(tmp_path):
+    demos = kineme.read(save(tmp_path, all="trial,t,x\n1,0,5\n1,1,6\n2,0,7\n2,1,9\n"))
+    assert [(demo.name, len(demo)) for demo in demos] == [("all/trial_1", 2), ("all/trial_2", 2)]
+
+
+def test_arrays_and_data_frames():
+    assert_episodes(kineme.read(EPISODES))
+    assert_episodes(kineme.read([pd.DataFrame(episode) for episode in EPISODES]))
+    assert len(kineme.read(np.stack([EPISODES[0]] * 4))) == 4
+    assert kineme.read([[1, 5], [2, 7], [4, 8]])[0].values.shape == (3, 2)
+    index = pd.date_range("2024-01-01", periods=3, freq="20ms")
+    (demo,) = kineme.read(pd.DataFrame({"x": [1, None, 3], "who": "me"}, index=index))
+    np.testing.assert_allclose(demo.times, [0, 0.02, 0.04], atol=1e-6)
+    np.testing.assert_array_equal(demo.values, [[1], [2], [3]])
+
+
+@pytest.mark.parametrize(
+    "source", [[], None, [[1, 2], [3]], np.zeros((0, 3)), {"x": ["a", "b"]}, 3]
+)
+def test_what_is_no_recording_is_refused(source):
+    with pytest.raises(KinemeError):
+        kineme.read(source)
+
+
+def test_many_episodes_in_one_file_of_arrays(tmp_path):
+    np.savez(tmp_path / "listed.npz", *EPISODES)
+    np.savez(tmp_path / "keyed.npz", **{f"demo_{9 + i}": e for i, e in enumerate(EPISODES)})
+    ends = np.cumsum([len(episode) for episode in EPISODES])
+    np.savez(tmp_path / "joined.npz", state=np.concatenate(EPISODES), episode_ends=ends)
+    cells = np.array([{"pos": episode.T, "name": "a"} for episode in EPISODES])
+    savemat(tmp_path / "cells.mat", {"demos": cells}, do_compression=True)
+    for file in tmp_path.iterdir():
+        assert_episodes(kineme.read(file))
+
+
+def test_pickles_are_never_loaded(tmp_path):
+    np.save(tmp_path / "objects.npy", np.array([{"a": 1}]))
+    with pytest.raises(KinemeError, match="pickled"):
+        kineme.read(tmp_path)
+
+
+def test_an_array_beyond_the_limit_is_refused_before_it_is_read(tmp_path):
+    with (tmp_path / "huge.npy").open("wb") as file:
+        npy.write_array_header_1_0(
+            file, {"descr": "<f8", "fortran_order": False, "shape": (10**10, 7)}
+        )
+    with pytest.raises(KinemeError, match="10,000,000,000 rows, and the limit"):
+        kineme.read(tmp_path)
+
+
+def test_a_mat_file_with_an_unknown_tag_is_refused(tmp_path):
+    savemat(tmp_path / "a.mat", {"x": EPISODES[0]})
+    content = bytearray((tmp_path / "a.mat").read_bytes())
+    content[-EPISODES[0].nbytes - 8] = 0
+    (tmp_path / "a.mat").write_bytes(content)
+    with pytest.raises(KinemeError, match="damaged"):
+        kineme.read(tmp_path)
+
+
+def test_aloha_has_two_arms_with_grippers(tmp_path):
+    with h5py.File(tmp_path / "episode_0.hdf5", "w") as file:
+        file["observations/qpos"] = file["action"] = np.hstack([EPISODES[0]] * 2)
+    (demo,) = kineme.read(tmp_path)
+    grippers = [(c.part, c.command) for c in demo.channels if c.role == "gripper"]
+    assert grippers == [("left", False), ("right", False), ("left", True), ("right", True)]
+
+
+@pytest.mark.parametrize(("format_", "chosen"), [("robomimic", "10-"), ("replay", [1, 2])])
+def test_episodes_are_selected_by_number(format_, chosen, tmp_path):
+    demos = kineme.read(writers.WRITERS[format_](tmp_path, EPISODES), episodes=chosen)
+    assert [len(demo) for demo in demos] == [41, 55]
+
+
+def test_zarr_3_and_zipped_buffers(tmp_path):
+    import shutil
+
+    store = writers.replay(tmp_path, EPISODES, zarr_format=3)
+    assert_episodes(kineme.read(store))
+    assert_episodes(kineme.read(shutil.make_archive(store, "zip", store)))
+
+
+def inspect(*arguments):
+    with pytest.raises(SystemExit) as exit_:
+        main(["inspect", *map(str, arguments)])
+    return exit_.value.code
+
+
+def test_inspect(tmp_path, capsys):
+    rows = "".join(f"{t},{t % 3},0,me\n" for t in [0, 1, 2, 3, 4, 5, 9])
+    save(tmp_path, **{"[bold]run": "time,[red]j1,j2,who\n" + rows})
+    assert inspect(tmp_path, "--json", "--role", "j2=gripper") == 0
+    found = json.loads(capsys.readouterr().out)
+    (demo,) = found["demos"]
+    assert (demo["name"], demo["frames"], demo["duration"], demo["gaps"]) == ("[bold]run", 7, 9, 1)
+    assert demo["channels"] == ["[red]j1", "j2"]
+    assert [group["role"] for group in found["groups"]] == ["joint", "gripper"]
+    assert inspect(tmp_path) == 0
+    shown = capsys.readouterr().out
+    assert all(text in shown for text in ["[bold]run", "[red]j1", "not numbers: who"])
+    assert inspect(save(tmp_path, broken="")) == 2
+    assert "broken.csv" in capsys.readouterr().err

@@ -1,0 +1,175 @@
+import numpy as np
+import pytest
+
+import kineme
+from kineme import KinemeError
+from kineme.core import rotations
+from kineme.core.channels import AXES, groups
+
+TIME = np.linspace(0, 1, 60)
+TURN = rotations.exp(np.outer(1 + TIME, [0.3, 0.5, 0.7]))
+
+
+def wave(number):
+    return 0.3 * np.sin((3 + number) * TIME + number)
+
+
+def columns(names):
+    """Plausible values. Names marked with ~ are the components of a unit quaternion."""
+    values, component = {}, 0
+    for number, name in enumerate(names.split(",") if "," in names else names.split()):
+        turning = name.startswith("~")
+        values[name.lstrip("~")] = TURN[:, component % 4] if turning else wave(number)
+        component += turning
+    return values
+
+
+def found(source, **options):
+    """Describe each group as role[:command][@part][/form]=columns."""
+    (demo,) = kineme.read(columns(source) if isinstance(source, str) else source, **options)
+    return " ".join(
+        f"{g.role}{':command' * g.command}{'@' * bool(g.part)}{g.part}{'/' * bool(g.form)}{g.form}"
+        f"={''.join(f'{column:x}' for column in g.columns)}"
+        for g in groups(demo.channels)
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("x y z ~qx ~qy ~qz ~qw", "position/vector=012 orientation/quaternion=6345"),
+        ("x y z ~q0 ~q1 ~q2 ~q3", "position/vector=012 orientation/quaternion=3456"),
+        ("X (mm),Y (mm),Z (mm),Fx [N],Fy [N],Fz [N]", "position/vector=012 wrench/force=345"),
+        ("X Y Z A B C", "position/vector=012 orientation/euler=543"),
+        ("x y", "position=01"),
+        ("pos_x pos_y pos_z rot_x rot_y rot_z", "position/vector=012 orientation/euler=345"),
+        ("ee.x ee.y ee.z ee.wx ee.wy ee.wz", "position/vector=012 orientation/rotation_vector=345"),
+        ("gripper_x gripper_y gripper_z gripper", "position/vector=012 gripper=3"),
+        ("eePosX eePosY eePosZ gripperWidth", "position/vector=012 gripper=3"),
+        ("q1 q2 dq1 dq2 tau1 tau2", "joint=01 velocity=23 effort=45"),
+        ("A1 A2 A3 a b", "other=01234"),
+        ("shoulder_roll shoulder_pitch shoulder_yaw", "joint=012"),
+        ("j1 j2 j1_cmd j2_cmd", "joint=01 joint:command=23"),
+        ("target_q_0 target_q_1 actual_current_0", "joint:command=01 effort=2"),
+        ("current_position_1 current_position_2", "joint=01"),
+        ("j1 gripper_width gripper_command", "joint=0 gripper=1 gripper:command=2"),
+        ("joint1 left_finger right_finger", "joint=0 gripper=12"),
+        ("panda_joint1 panda_joint2 panda_finger_joint1", "joint=01 gripper=2"),
+        (
+            "left_j1 left_grip right_j1 right_grip",
+            "joint@left=0 gripper@left=1 joint@right=2 gripper@right=3",
+        ),
+        ("robot0_j1 robot1_j1", "joint@robot0=0 joint@robot1=1"),
+        (
+            "l_ee_x l_ee_y l_ee_z r_ee_x r_ee_y r_ee_z",
+            "position@left/vector=012 position@right/vector=345",
+        ),
+        (
+            "x y z red_cube_x red_cube_y red_cube_z",
+            "position/vector=012 object_position@red_cube/vector=345",
+        ),
+        (
+            "x y z target_x target_y target_z",
+            "position/vector=012 object_position@target/vector=345",
+        ),
+        ("x y z apple_x apple_y apple_z", "position/vector=012 object_position@apple/vector=345"),
+        (
+            "x y z target_tcp_x target_tcp_y target_tcp_z",
+            "position/vector=012 position:command/vector=345",
+        ),
+        (
+            "hand_x hand_y hand_z index_x index_y index_z",
+            "position@hand/vector=012 position@index/vector=345",
+        ),
+        ("box_x box_y box_z", "position/vector=012"),
+        ("x y z k_x k_y k_z emg1", "position/vector=012 stiffness=345 emg=6"),
+        ("x y z vx vy vz acc_x acc_y acc_z", "position/vector=012 velocity=345 other=678"),
+        (
+            "/velocity_controller/position/elbow /velocity_controller/velocity/elbow",
+            "joint=0 velocity=1",
+        ),
+        ("force_torque/force/x force_torque/force/y force_torque/force/z", "wrench/force=012"),
+        ("qw qx qy qz j1", "other=0123 joint=4"),
+    ],
+)
+def test_roles_from_names(names, expected):
+    assert found(names) == expected
+
+
+def test_a_bare_pose_is_found_by_its_unit_length():
+    values = np.column_stack([wave(0), wave(1), wave(2), TURN, TIME > 0.5])
+    assert found(values) == "position/vector=012 orientation/quaternion=3456 other=7"
+    assert "quaternion=6345" in found(values, quaternion_order="xyzw")
+
+
+def test_the_last_of_an_arms_channels_is_a_gripper_if_it_switches():
+    arm = np.column_stack([*map(wave, range(6)), TIME > 0.5])
+    assert found({"state": arm}) == "joint=012345 gripper=6"
+    assert found({"state": arm[:, :6]}) == "joint=012345"
+
+
+def test_an_action_is_a_joint_command_only_if_the_state_follows_it():
+    state = np.column_stack([wave(0), wave(1)])
+    assert found({"state": state, "action": state + 0.01}) == "joint=01 joint:command=23"
+    assert (
+        found({"state": state, "action": np.gradient(state, axis=0)}) == "joint=01 other:command=23"
+    )
+
+
+def test_counters_clocks_and_ids_are_left_out_with_a_note():
+    noise = ["frame", "header.seq", "episode_id", "wall_time", "motor_temperature_1", "reward"]
+    source = {"time": TIME, "a": wave(0), "n": np.arange(60), "when": 1.7e9 + TIME}
+    (demo,) = kineme.read(source | {name: wave(3) for name in noise})
+    assert demo.channel_names == ("a",)
+    assert all(name in " ".join(demo.notes) for name in [*noise, "when"])
+    assert kineme.read(source, channels=["a", "n"])[0].channel_names == ("a", "n")
+
+
+@pytest.mark.parametrize(
+    ("names", "roles", "expected"),
+    [
+        ("j1 j2", {"j2": "gripper"}, "joint=0 gripper=1"),
+        ("j1 u1 u2", {"u*": "joint:command"}, "joint=0 joint:command=12"),
+        ("x y z", {"*": "command"}, "position:command/vector=012"),
+        ("a1 a2 a3", {"a*": "position"}, "position/vector=012"),
+        ("x y z", {"z": "gripper"}, "other=01 gripper=2"),
+        (
+            "j1 pin_x pin_y pin_z",
+            {"pin_*": "object_position"},
+            "joint=0 object_position@pin/vector=123",
+        ),
+    ],
+)
+def test_overrides(names, roles, expected):
+    assert found(names, roles=roles) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"roles": {"j1": "griper"}}, "Did you mean 'gripper'"),
+        ({"roles": {"j9": "gripper"}}, "Choose from: j1, j2"),
+        ({"roles": {"j*": "orientation"}}, "matches 2 channels"),
+        ({"time_column": "tim"}, "Choose from: j1, j2"),
+        ({"quaternion_order": "zyxw"}, "wxyz, xyzw"),
+        ({"channels": "!j*"}, "no channels of motion"),
+        ({"rate": 0}, "positive"),
+        ({"rate": float("nan")}, "positive"),
+        ({"episodes": "1..3"}, "ranges"),
+    ],
+)
+def test_bad_options_are_answered(options, message):
+    with pytest.raises(KinemeError, match=message):
+        found("j1 j2", **options)
+
+
+def test_any_names_give_whole_vectors():
+    random = np.random.default_rng(0)
+    stems = ["", "ee_", "pose_", "left_", "box_", "force_", "rot_", "target_", "pos_", "q"]
+    families = [*AXES.values(), tuple("wxyz"), tuple("012"), tuple("0123456"), ("x", "y")]
+    for _ in range(150):
+        names = [s + a for s in random.choice(stems, 5) for a in families[random.integers(10)]]
+        names = [name for name in dict.fromkeys(names) if random.random() < 0.95]
+        (demo,) = kineme.read({name: 0.5 + wave(i) / 999 for i, name in enumerate(names)})
+        for group in groups(demo.channels):
+            assert not group.form or len(group.columns) == len(AXES[group.form]), names
