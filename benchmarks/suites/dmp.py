@@ -17,8 +17,9 @@ from kineme.primitives.metrics import rmse
 TIMES = np.linspace(0, 1, 1000)
 DT = TIMES[1]
 ERROR_TARGETS = {10: 0.085, 20: 0.017, 50: 0.0019}
-# mp-pytorch's spring gain, basis bandwidth and phase decay. It gets the best for each size.
-TORCH_SETTINGS = list(itertools.product([10, 25, 50], [1, 2, 3], [1, 3]))
+# mp-pytorch's spring gain, basis bandwidth and phase decay: the leaders of a grid of 18 on these
+# paths. It gets the best of them at each size.
+TORCH_SETTINGS = [(5, 1, 1), (10, 1, 3), (25, 1, 3)]
 N_BASIS, BATCH = 50, 1000
 
 
@@ -64,7 +65,9 @@ def torch_rollout(model, params):
 
 
 def mean_error(rollouts, paths):
-    return float(np.mean([rmse(*pair) for pair in zip(rollouts, paths, strict=True)]))
+    """Return the mean RMSE. It is infinite where a setting makes a peer overflow."""
+    finite = np.isfinite(rollouts).all()
+    return float(np.mean(list(map(rmse, rollouts, paths)))) if finite else np.inf
 
 
 def error_rows(paths):
@@ -72,13 +75,8 @@ def error_rows(paths):
         return [DMP.fit(TIMES, path, n, **options).rollout().positions for path in paths]
 
     def tuned(n):
-        def replay(chosen, setting):
-            return torch_rollout(*torch_prodmp(chosen, n, *setting))
-
-        sample = paths[::6]
-        return replay(
-            paths, min(TORCH_SETTINGS, key=lambda s: mean_error(replay(sample, s), sample))
-        )
+        replays = [torch_rollout(*torch_prodmp(paths, n, *each)) for each in TORCH_SETTINGS]
+        return min(replays, key=lambda rollouts: mean_error(rollouts, paths))
 
     methods = {
         "movement-primitives DMP": lambda n: [peer_rollout(peer_dmp(path, n)) for path in paths],
@@ -131,9 +129,15 @@ def reach(width):
     return progress * travel + 0.2 * swing * np.sin(np.pi * progress * (1 + np.arange(width) % 3))
 
 
-def stepped(make_stepper, **given):
-    stepper = make_stepper()
-    return [stepper.step(**given)[0] for _ in TIMES[1:]]
+def stepped(dmp):
+    stepper = dmp.stepper()
+    return [stepper.step()[0] for _ in TIMES[1:]]
+
+
+def steered(dmp, goals):
+    stepper, position = dmp.stepper(), dmp.start
+    for goal in goals:
+        position = stepper.step(goal, position)[0]
 
 
 def peer_stepped(model, start, velocity_width, **given):
@@ -176,9 +180,9 @@ def speed_rows(panda):
 
     agree(fit(path, adaptive=False)().rollout().positions, peer_rollout(theirs))
     agree(dmp.rollout().positions, torch_rollout(model, inputs)[0])
-    agree(np.array(stepped(dmp.stepper)), their_steps())
+    agree(np.array(stepped(dmp)), their_steps())
     agree(pose_dmp.rollout().positions, peer_rollout(their_pose))
-    agree(np.array(stepped(pose_dmp.stepper)), their_pose_steps())
+    agree(np.array(stepped(pose_dmp)), their_pose_steps())
     ends = np.array([each.positions[-1] for each in dmp.rollouts(goals=goals[:10])])
     agree(ends, torch_rollout(ten, batch[:10])[:, -1])
 
@@ -197,10 +201,10 @@ def speed_rows(panda):
         "Rollout", lambda: dmp.rollout(goal=goals[0]), pt, lambda: torch_rollout(model, inputs), 3
     )
     yield race("Rollout", lambda: dmp.rollout(goal=goals[0]), mp, their_rollout, 30)
-    yield race("1,000 control steps", lambda: stepped(dmp.stepper), mp, their_steps, 5)
+    yield race("1,000 control steps", lambda: stepped(dmp), mp, their_steps, 5)
     yield race(
-        "1,000 control steps, given goal and position",
-        lambda: stepped(dmp.stepper, goal=goals[0], measured=dmp.start),
+        "1,000 control steps, with a moving goal and a measured position",
+        lambda: steered(dmp, goals),
         mp,
         their_steps,
         None,
@@ -212,7 +216,7 @@ def speed_rows(panda):
         lambda: their_pose.open_loop(step_function="euler-cython"),
         15,
     )
-    yield race("1,000 pose steps", lambda: stepped(pose_dmp.stepper), mp, their_pose_steps, 5)
+    yield race("1,000 pose steps", lambda: stepped(pose_dmp), mp, their_pose_steps, 5)
     yield race(
         "1,000 rollouts",
         lambda: dmp.rollouts(goals=goals),

@@ -77,6 +77,14 @@ def test_the_phase_waits_for_a_blocked_robot_and_then_goes_on(line):
     assert_consistent(as_path(commands[:3000]), share=0.03)
 
 
+def test_a_measured_quaternion_of_the_other_sign_is_no_lag():
+    dmp = PoseDMP.fit(TIMES, yawed(90 * ease(U)))
+    stepper, robot = dmp.stepper(), dmp.start
+    for _ in TIMES[1:]:
+        robot = stepper.step(measured=-robot)[0]
+    assert stepper.done
+
+
 @given(st.floats(0.12, 0.28), st.sampled_from([0, 1e-9, -0.01, 0.04]), st.floats(0.01, 0.1))
 def test_an_obstacle_is_cleared_even_head_on(line, along, aside, radius):
     centre = [along, aside, 0]

@@ -13,6 +13,7 @@ on the rotation group.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -21,11 +22,12 @@ from kineme.core.arrays import Floats, Ints
 from kineme.core.channels import Group, Role
 from kineme.core.errors import KinemeError
 from kineme.primitives.curve import Curve
-from kineme.primitives.loops import QUATERNION_SLACK, shift, turn
+from kineme.primitives.loops import QUATERNION_SLACK, sample, shift, turn
 
 GRID = np.linspace(0, 1, 101)
 """The normalised times at which `Warp.of` looks at a motion."""
 
+_MIDDLES = (GRID[1:] + GRID[:-1]) / 2
 # Own travel may double, or be mirrored. A rise or a descent keeps a fifth of its height.
 _LONGEST, _SHORTEST, _SHORTEST_VERTICAL = 1.0, -2.0, -0.8
 _RAMP_SMOOTHING, _RAMP_TAPER = 0.025, 0.08
@@ -37,13 +39,13 @@ class Warp:
 
     Attributes:
         ends: (2, D) the motion's own start and goal.
-        ramps: Each channel's own ramp, then each channel's transit ramp, as 2 D columns.
+        ramps: (2, 3, M + 1, D) the nodes of each channel's own ramp, and of its transit ramp.
         limits: (2, D) the least and the most that a channel takes up along its own ramp.
         quaternions: (Q, 4) the columns w, x, y, z of each quaternion.
     """
 
     ends: Floats
-    ramps: Curve
+    ramps: Floats
     limits: Floats
     quaternions: Ints
 
@@ -61,13 +63,13 @@ class Warp:
             transit[:, columns] = _transit(positions[:, columns], upright)[:, None]
             if upright:
                 bounds[0, columns[2]] = _SHORTEST_VERTICAL
-        ramps, limits = _ramps(np.hstack([own, transit])), bounds * travel * directness
+        ramps, limits = np.array([_ramps(own), _ramps(transit)]), bounds * travel * directness
         return cls(positions[[0, -1]], ramps, np.sort(limits, axis=0), _quaternions(groups))
 
     @classmethod
     def along(cls, ends: Floats, rates: Floats, groups: Sequence[Group]) -> Self:
         """Move all channels along one ramp, which rises at these rates over the steps of `GRID`."""
-        ramps = _ramps(np.repeat(rates[:, None], ends.size, axis=1))
+        ramps = np.tile(_ramps(rates[:, None]), (2, 1, 1, ends.shape[1]))
         return cls(ends, ramps, np.zeros_like(ends), _quaternions(groups))
 
     def apply(
@@ -78,7 +80,9 @@ class Warp:
         `motion` is (3, T, D): the motion and its derivatives in u, at the normalised times `u`.
         """
         moved = np.empty((len(starts), *motion.shape))
-        ramps = self.ramps.at(u)
+        ramps = np.empty((2, *motion.shape))
+        for nodes, ramp in zip(self.ramps, ramps, strict=True):
+            sample(nodes, u, ramp)
         shift(motion, ramps, self.ends, self.limits, starts, goals, duration, moved)
         if len(self.quaternions):
             self.check_turns(starts, "start")
@@ -130,18 +134,22 @@ def _transit(path: Floats, upright: bool) -> Floats:
         chord[2] = 0
         depth = path[:, 2].max() - (path[1:, 2] + path[:-1, 2]) / 2
         fallback = speed * (1 - _ratio(depth, np.maximum(depth.max(), speed.sum() / 8))) ** 4
-    reach = np.linalg.norm(chord, keepdims=True)
+    reach = np.linalg.norm(chord, axis=0)
     heading = _ratio(np.maximum(steps @ chord, 0), speed * reach)
     return speed * heading**4 * _ratio(reach, speed.sum()) ** 2 + 0.05 * fallback
 
 
-def _ramps(rates: Floats) -> Curve:
-    """Smooth (M, K) rates of any scale into ramps. A column of zeros gets a minimum-jerk ramp."""
-    u = (GRID[1:] + GRID[:-1]) / 2
-    rates = _ratio(rates, rates.sum(axis=0)) + 1e-9 * (u * (1 - u))[:, None] ** 2
-    rates = np.exp(-0.5 * ((u[:, None] - u) / _RAMP_SMOOTHING) ** 2) @ rates
+@cache
+def _smoothed_sums() -> Floats:
+    """Return the matrix that blurs M rates, fades them at both ends, and adds them up."""
+    u = _MIDDLES[:, None]
     edge = np.clip((np.minimum(u, 1 - u) - u[0]) / _RAMP_TAPER, 0, 1)
-    rates *= (edge * edge * (3 - 2 * edge))[:, None]
-    rates[[0, -1]] = 0
-    controls = np.cumsum(np.pad(rates, ((2, 1), (0, 0))), axis=0)
-    return Curve.from_controls(controls / controls[-1])
+    blur = np.exp(-0.5 * np.minimum(np.square((u - u.T) / _RAMP_SMOOTHING), 200))
+    return np.cumsum(np.pad(edge * edge * (3 - 2 * edge) * blur, ((2, 1), (0, 0))), axis=0)
+
+
+def _ramps(rates: Floats) -> Floats:
+    """Smooth (M, K) rates of any scale into ramps. A column of zeros gets a minimum-jerk ramp."""
+    fallback = np.square(_MIDDLES * (1 - _MIDDLES))[:, None]
+    controls = _smoothed_sums() @ (_ratio(rates, rates.sum(axis=0)) + 1e-9 * fallback)
+    return Curve.from_controls(controls / controls[-1]).nodes

@@ -21,6 +21,7 @@ START, GOAL, ERROR, DRIFT, MEMORY, LAST, VIGILANCE = range(7)
 PHASE, PACE, SURGE, STEP, DURATION, SPRING, BRAKE = range(7)
 QUATERNION_SLACK = 0.5  # in squared length
 
+_BLOCK_ROWS = 32
 # Rates and steps in normalised time.
 _EASING, _BARRIER, _FINEST_STEP = 20.0, 20.0, 1e-3
 
@@ -56,25 +57,40 @@ def shift(
     moved: Floats,
 ) -> None:
     """Fill `moved` as `Warp.apply` does, treating every column as a scalar."""
-    width = motion.shape[2]
-    parts = np.empty((3, width))
+    _, rows, width = motion.shape
+    # Rows are too short to vectorise, so they are run together in blocks.
+    size, block = rows * width, min(rows, _BLOCK_ROWS) * width
+    sources, targets = motion.reshape(3, size), moved.reshape(len(moved), 3, size)
+    shares, parts = ramps.reshape(2, 3, size), np.empty((3, block))
     for b in range(len(starts)):
         for d in range(width):
-            parts[0, d] = starts[b, d] - ends[0, d]
-            missing = goals[b, d] - ends[1, d] - parts[0, d]
-            parts[1, d] = min(max(missing, limits[0, d]), limits[1, d])
-            parts[2, d] = missing - parts[1, d]
+            offset, own, transit = _split(starts[b, d], goals[b, d], ends, limits, d)
+            for i in range(d, block, width):
+                parts[0, i], parts[1, i], parts[2, i] = offset, own, transit
         scale, carried = 1.0, 1.0
         for order in range(3):
-            for row in range(motion.shape[1]):
-                for d in range(width):
-                    moved[b, order, row, d] = scale * (
-                        motion[order, row, d]
-                        + carried * parts[0, d]
-                        + ramps[order, row, d] * parts[1, d]
-                        + ramps[order, row, width + d] * parts[2, d]
+            for first in range(0, size, block):
+                for i in range(min(block, size - first)):
+                    # An unsigned index needs no check for wrapping round.
+                    at = np.uint64(first + i)
+                    targets[b, order, at] = scale * (
+                        sources[order, at]
+                        + carried * parts[0, i]
+                        + shares[0, order, at] * parts[1, i]
+                        + shares[1, order, at] * parts[2, i]
                     )
             scale, carried = scale / duration, 0.0
+
+
+@kernel
+def _split(
+    start: float, goal: float, ends: Floats, limits: Floats, d: int
+) -> tuple[float, float, float]:
+    """Return a channel's shift at the start, along its own ramp, and along its transit ramp."""
+    offset = start - ends[0, d]
+    missing = goal - ends[1, d] - offset
+    own = min(max(missing, limits[0, d]), limits[1, d])
+    return offset, own, missing - own
 
 
 @kernel
@@ -93,7 +109,7 @@ def turn(
     Here p is the motion, q_s turns its start to the new one, and delta is the shortest turn that
     is then missing at the goal.
     """
-    ramp = motion.shape[2] + columns[0]
+    ramp = ramps[1, :, :, columns[0]]
     for b in range(len(starts)):
         carry = _product(_take(starts[b], columns), _conjugate(_take(ends[0], columns)))
         arrival = _product(carry, _take(ends[1], columns))
@@ -103,7 +119,7 @@ def turn(
         gain = math.copysign(half, w) / max(sine, 1e-300)
         delta = (0.0, gain * x, gain * y, gain * z)
         for row in range(motion.shape[1]):
-            share, rate, bend = ramps[0, row, ramp], ramps[1, row, ramp], ramps[2, row, ramp]
+            share, rate, bend = ramp[0, row], ramp[1, row], ramp[2, row]
             sinc = math.sin(share * half) / max(half, 1e-300)
             left = (math.cos(share * half), sinc * delta[1], sinc * delta[2], sinc * delta[3])
             left = _product(left, carry)
@@ -180,13 +196,16 @@ def advance(
     quaternions, obstacles = plan[4], plan[5]
     if not (_usable(goal, state, quaternions) and _usable(measured, state, quaternions)):
         return False
-    if len(goal):
-        _retarget(plan, state, clock, goal)
-    allowed = 1.0
+    for d in range(len(goal)):
+        if goal[d] != state[GOAL, d]:
+            _retarget(plan, state, clock, goal)
+    lag = mirrored = 0.0
     for d in range(len(measured)):
-        gap = measured[d] - state[LAST, d]
-        allowed -= gap * gap * state[VIGILANCE, d]
-    allowed = max(allowed, 0.0)
+        lag += state[VIGILANCE, d] * (measured[d] - state[LAST, d]) ** 2
+        mirrored += state[VIGILANCE, d] * (measured[d] + state[LAST, d]) ** 2
+    if quaternions.size == state.shape[1]:
+        lag = min(lag, mirrored)  # q and -q are one orientation
+    allowed = max(1 - lag, 0.0)
 
     k, parts = clock[SPRING], math.ceil(clock[STEP] / _FINEST_STEP) if len(obstacles) else 1
     h = clock[STEP] / parts
@@ -234,20 +253,24 @@ def _aim(plan: _Plan, state: Floats, clock: Floats) -> Floats:
     """Return the (3, D) adapted motion at the clock's phase and pace."""
     nodes, ramp_nodes, ends, limits, quaternions, _ = plan
     width, u = state.shape[1], clock[PHASE : PHASE + 1]
-    starts, goals = state[START : START + 1], state[GOAL : GOAL + 1]
-    motion, ramps = np.empty((3, 1, width)), np.empty((3, 1, 2 * width))
-    moved = np.empty((1, 3, 1, width))
+    work = np.empty((4, 3, 1, width))
+    motion, own, transit, aim = work[0], work[1], work[2], work[3]
     sample(nodes, u, motion)
     settle(motion, u, clock[BRAKE])
-    sample(ramp_nodes, u, ramps)
-    shift(motion, ramps, ends, limits, starts, goals, 1.0, moved)
-    for columns in quaternions:
-        turn(motion, ramps, ends, columns, starts, goals, 1.0, moved)
-    aim = moved.reshape(3, width)
+    sample(ramp_nodes[0], u, own)
+    sample(ramp_nodes[1], u, transit)
     for d in range(width):
-        aim[2, d] = aim[2, d] * clock[PACE] ** 2 + aim[1, d] * clock[SURGE]
-        aim[1, d] *= clock[PACE]
-    return aim
+        offset, a, b = _split(state[START, d], state[GOAL, d], ends, limits, d)
+        for order in range(3):
+            aim[order, 0, d] = motion[order, 0, d] + a * own[order, 0, d] + b * transit[order, 0, d]
+        aim[0, 0, d] += offset
+    for columns in quaternions:
+        starts, goals = state[START : START + 1], state[GOAL : GOAL + 1]
+        turn(motion, work[1:3], ends, columns, starts, goals, 1.0, work[3:])
+    for d in range(width):
+        aim[2, 0, d] = aim[2, 0, d] * clock[PACE] ** 2 + aim[1, 0, d] * clock[SURGE]
+        aim[1, 0, d] *= clock[PACE]
+    return aim[:, 0]
 
 
 @kernel

@@ -52,7 +52,7 @@ class Stepper:
         self._warp, self._dt = warp, dt
         self._plan = (
             curve.nodes,
-            warp.ramps.nodes,
+            warp.ramps,
             warp.ends,
             warp.limits,
             warp.quaternions,
