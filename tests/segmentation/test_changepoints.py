@@ -133,6 +133,12 @@ def test_the_default_cuts_smooth_motion_into_a_few_pieces(noise):
     assert 4 <= len(change_points(swing + np.random.default_rng(0).normal(0, noise, 1200))) <= 12
 
 
+@pytest.mark.parametrize("cost", ["spherical", "diagonal", "full"])
+def test_the_default_cuts_a_short_smooth_recording(cost):
+    reaches = np.sin(np.linspace(0, 2 * np.pi, 300)[:, None] + np.arange(4))
+    assert 2 <= len(change_points(reaches, cost)) <= 15
+
+
 def test_each_cost_sees_the_change_that_it_models():
     a, b = np.random.default_rng(0).normal(size=(2, 400))
     late = np.arange(400) >= 200

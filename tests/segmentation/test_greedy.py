@@ -29,6 +29,7 @@ def test_the_default_follows_steps_in_any_units_and_leaves_noise_whole():
     signal = np.c_[np.repeat([0, 1, 0], 100)[:, None] + noise, np.full(300, 0.1)]
     assert greedy_cuts(signal) == pytest.approx([100, 200], abs=6)
     assert greedy_cuts(signal * [1000, 0.01, 1] + 1e6) == greedy_cuts(signal)
+    assert len(greedy_cuts(np.c_[signal, np.arange(300) == 30])) >= 2
     assert greedy_cuts(noise) == greedy_cuts(np.ones(20)) == []
 
 

@@ -74,6 +74,17 @@ def test_semi_markov_inference_equals_enumeration(seed, states, rows, longest, c
     assert_allclose(found.durations, lengths, atol=1e-9)
 
 
+def test_rows_that_fit_a_state_very_badly_cost_no_precision_later():
+    model = np.full(2, 0.5), 1 - np.eye(2), np.full((2, 20), 0.05)
+    densities, bounds = np.random.default_rng(0).normal(size=(60, 2)), np.array([0, 60])
+    found = []
+    for misfit in (-1e3, -1e18):
+        densities[:10, 1] = densities[10:20, 0] = misfit
+        posteriors = inference.semi_markov_expectations(*model, densities, bounds).posteriors
+        found.append(np.c_[posteriors, inference.semi_markov_path(*model, densities)])
+    assert_allclose(*found, atol=1e-12)
+
+
 def test_geometric_durations_give_the_markov_chain():
     random = np.random.default_rng(0)
     initial, leaving = np.full(3, 1 / 3), distributions(random, 1 - np.eye(3))

@@ -179,6 +179,16 @@ def test_identical_rows_and_duplicated_channels_keep_em_rising(chain, covariance
 
 
 @every_chain
+def test_steps_that_are_tiny_beside_the_motion_keep_em_rising(chain):
+    walks = np.random.default_rng(0).normal(0, 1e-7, (2, 300, 2)).cumsum(axis=1)
+    sequences = [walks[0], 1 + walks[1]]
+    model = chain.fit(sequences, 2, "autoregressive", iterations=0)
+    for _ in range(5):
+        model = model.em_step(sequences)
+    assert np.diff(model.history).min() > -1e-3
+
+
+@every_chain
 @every_covariance
 def test_sequences_are_independent(chain, covariance):
     sequences, _ = simulate(covariance, lengths=(40, 41, 900))

@@ -124,7 +124,8 @@ class AutoregressiveEmissions:
         weights = weights.copy()
         weights[bounds[:-1]] = 0.0
         coefficients, covariances = _regress(rows, centre, 1, weights, floor)
-        return cls(centre, coefficients[:, :, 1:], coefficients[:, :, 0], covariances)
+        dynamics = np.eye(len(centre)) + coefficients[:, :, 1:]
+        return cls(centre, dynamics, coefficients[:, :, 0], covariances)
 
     def sample(self, states: Ints, random: np.random.Generator) -> Floats:
         """Draw one row for each state, going on from the centre."""
@@ -200,9 +201,10 @@ def _fill_densities(
 def _regress(
     rows: Floats, centre: Floats, lags: int, weights: Floats, floor: Floats
 ) -> tuple[Floats, Floats]:
-    """Fit centred rows to P regressors: 1 and, with one lag, the previous row.
+    """Fit centred rows to 1 or, with one lag, steps to 1 and the centred previous row.
 
-    Returns (K, D, P) coefficients and (K, D, D) covariances.
+    Steps keep their precision where they are tiny beside the motion as a whole.
+    Returns (K, D, regressors) coefficients and (K, D, D) covariances.
     """
     known = 1 + lags * len(centre)
     design = np.empty((len(rows), known + len(centre)))
@@ -223,7 +225,7 @@ def _regress(
 
 @kernel
 def _weighted_design(rows: Floats, centre: Floats, weights: Floats, state: int, out: Floats) -> int:
-    """Write sqrt(weight) [1, any previous row, row] for the rows that count. Return how many."""
+    """Write sqrt(weight) [regressors, target] for the rows that count, and return how many."""
     channels = len(centre)
     lagged = out.shape[1] - 1 - channels
     count = 0
@@ -233,7 +235,8 @@ def _weighted_design(rows: Floats, centre: Floats, weights: Floats, state: int, 
             for c in range(lagged):
                 out[count, 1 + c] = root * (rows[t - 1, c] - centre[c])
             for c in range(channels):
-                out[count, 1 + lagged + c] = root * (rows[t, c] - centre[c])
+                base = rows[t - 1, c] if lagged else centre[c]
+                out[count, 1 + lagged + c] = root * (rows[t, c] - base)
             count += 1
     return count
 

@@ -36,7 +36,7 @@ def greedy_cuts(
     if threshold is None:
         moves = np.ptp(values, axis=0) > 0
         values = values / np.where(moves, values.std(axis=0), np.inf)
-        noise = np.sum(Noise.of(values).step[moves] ** 2)
+        noise = np.minimum(Noise.of(values).step[moves] ** 2, 1).sum()
         # The variance of a few rows of noise fluctuates, the more so with few channels.
         threshold = _SHARE_OF_SIGNAL * moves.sum() + noise * (1 + 2 / max(moves.sum(), 1) ** 0.5)
     elif not threshold >= 0:

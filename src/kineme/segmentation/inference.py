@@ -14,13 +14,13 @@ import numpy as np
 
 from kineme.core.arrays import Floats, Ints
 from kineme.core.compiled import kernel
+from kineme.segmentation.lanes import LANES
+from kineme.segmentation.stays import VANISHING, segment_sweeps, segment_viterbi
 
 # Scaled probabilities could underflow, and a state lost that way may turn out to matter. So they
 # are raised to these floors. Given the first, the second never moves a posterior by over 1e-30.
 _LEAST_PREDICTION = 1e-60
 _LEAST_LOG_LIKELIHOOD = -350.0
-# exp(-_VANISHING) is lost when added to 1.
-_VANISHING = 40.0
 
 
 class Expectations(NamedTuple):
@@ -69,8 +69,9 @@ def semi_markov_path(
 ) -> Ints:
     """Return the (T,) states of the most probable segmentation of one sequence."""
     path = np.empty(len(densities), np.int64)
-    lasts, outlasts = _log(durations), _log(_survival(durations))
-    _segment_viterbi(_log(initial), _log(transitions), lasts, outlasts, _running(densities), path)
+    tables = np.stack([durations, _survival(durations)])[:, :, ::-1]
+    lasts, outlasts = _log(np.pad(tables, [(0, 0), (0, 0), (LANES, LANES)]))
+    segment_viterbi(_log(initial), _log(transitions), lasts, outlasts, densities, path)
     return path
 
 
@@ -85,9 +86,9 @@ def semi_markov_expectations(
     total = 0.0
     for first, stop in pairwise(bounds):
         peaks = densities[first:stop].max(axis=1, keepdims=True)
-        running = _running(densities[first:stop] - peaks)
+        scaled = densities[first:stop] - peaks
         changes = np.zeros((stop - first + 1, len(initial)))
-        total += peaks.sum() + _segment_sweeps(*logs, running, changes, counts, ended, cut_short)
+        total += peaks.sum() + segment_sweeps(*logs, scaled, changes, counts, ended, cut_short)
         occupied = np.maximum(np.cumsum(changes[:-1], axis=0), 0)
         posteriors[first:stop] = occupied / occupied.sum(axis=1, keepdims=True)
     # A stay cut short after d rows would have lasted d or more, in proportion to `durations`.
@@ -103,13 +104,6 @@ def _log(probabilities: Floats) -> Floats:
 def _survival(durations: Floats) -> Floats:
     """Return the probability of lasting at least d rows."""
     return np.cumsum(durations[:, ::-1], axis=1)[:, ::-1]
-
-
-def _running(densities: Floats) -> Floats:
-    """Return (K, T + 1) sums of the first rows' densities."""
-    running = np.zeros((densities.shape[1], len(densities) + 1))
-    np.cumsum(densities.T, axis=1, out=running[:, 1:])
-    return running
 
 
 @kernel
@@ -196,130 +190,9 @@ def _smooth(
                         support += transitions[j, k] * predicted[t + 1, k]
                 chance = filtered[t, j] * support
                 if predicted[t, j] == _LEAST_PREDICTION:
-                    if chance > np.exp(-_VANISHING):
+                    if chance > np.exp(-VANISHING):
                         return False
                     chance = 0.0
                 posteriors[t, j] = chance
                 predicted[t, j] = chance / predicted[t, j] if t > first else 0.0
     return True
-
-
-@kernel
-def _segment_viterbi(
-    initial: Floats,
-    transitions: Floats,
-    lasts: Floats,
-    outlasts: Floats,
-    running: Floats,
-    path: Ints,
-) -> None:
-    states, longest = lasts.shape
-    rows = len(path)
-    # The best score before a stay that starts at row t, less `running`; and after one that ends.
-    starts, ends = np.empty((states, rows)), np.empty((rows + 1, states))
-    for t in range(rows):
-        for k in range(states):
-            top = initial[k]
-            if t > 0:
-                top = -np.inf
-                for j in range(states):
-                    top = max(top, ends[t, j] + transitions[j, k])
-            starts[k, t] = top - running[k, t]
-        lengths = lasts if t + 1 < rows else outlasts
-        for k in range(states):
-            top = -np.inf
-            for d in range(min(t + 1, longest)):
-                top = max(top, starts[k, t - d] + lengths[k, d])
-            ends[t + 1, k] = top + running[k, t + 1]
-
-    stop = rows
-    while stop > 0:
-        top, state = -np.inf, 0
-        for j in range(states):
-            total = ends[stop, j] + (transitions[j, path[stop]] if stop < rows else 0.0)
-            if total > top:
-                top, state = total, j
-        lengths = lasts if stop < rows else outlasts
-        top, start = -np.inf, stop - 1
-        for d in range(min(stop, longest)):
-            if starts[state, stop - 1 - d] + lengths[state, d] > top:
-                top, start = starts[state, stop - 1 - d] + lengths[state, d], stop - 1 - d
-        for t in range(start, stop):
-            path[t] = state
-        stop = start
-
-
-@kernel
-def _segment_sweeps(
-    initial: Floats,
-    transitions: Floats,
-    lasts: Floats,
-    outlasts: Floats,
-    running: Floats,
-    changes: Floats,
-    counts: Floats,
-    ended: Floats,
-    cut_short: Floats,
-) -> float:
-    """Return one sequence's log likelihood, and add its expected counts to the last four arrays.
-
-    `changes[t, k]` gets the probability that a stay in k starts at row t, less that one ends there.
-    """
-    states, longest = lasts.shape
-    rows = len(changes) - 1
-    starts, ends = np.empty((states, rows)), np.empty((rows + 1, states))
-    terms = np.empty(max(states, longest))
-    for t in range(rows):
-        for k in range(states):
-            for j in range(states if t else 0):
-                terms[j] = ends[t, j] + transitions[j, k]
-            starts[k, t] = (_log_sum(terms, states) if t else initial[k]) - running[k, t]
-        lengths = lasts if t + 1 < rows else outlasts
-        for k in range(states):
-            for d in range(min(t + 1, longest)):
-                terms[d] = starts[k, t - d] + lengths[k, d]
-            ends[t + 1, k] = _log_sum(terms, min(t + 1, longest)) + running[k, t + 1]
-    for k in range(states):
-        terms[k] = ends[rows, k]
-    total = _log_sum(terms, states)
-
-    # Going back, share the probability of each end among its starts, and that of each start among
-    # the ends before it. These are plain probabilities, so the vanishing ones can be skipped.
-    ending = np.empty(states)
-    for k in range(states):
-        ending[k] = np.exp(ends[rows, k] - total)
-    for t in range(rows - 1, -1, -1):
-        lengths, tally = (lasts, ended) if t + 1 < rows else (outlasts, cut_short)
-        for k in range(states):
-            if ending[k] > np.exp(-_VANISHING):
-                changes[t + 1, k] -= ending[k]
-                whole = ends[t + 1, k] - running[k, t + 1]
-                for d in range(min(t + 1, longest)):
-                    share = starts[k, t - d] + lengths[k, d] - whole
-                    if share > -_VANISHING:
-                        chance = ending[k] * np.exp(share)
-                        changes[t - d, k] += chance
-                        tally[k, d] += chance
-            ending[k] = 0.0
-        for k in range(states if t else 0):
-            if changes[t, k] > 0:
-                for j in range(states):
-                    share = ends[t, j] + transitions[j, k] - starts[k, t] - running[k, t]
-                    if share > -_VANISHING:
-                        chance = changes[t, k] * np.exp(share)
-                        ending[j] += chance
-                        counts[j, k] += chance
-    return total
-
-
-@kernel
-def _log_sum(terms: Floats, count: int) -> float:
-    """Return log sum exp of the first `count` terms."""
-    top = -np.inf
-    for i in range(count):
-        top = max(top, terms[i])
-    total = 0.0
-    for i in range(count):
-        if terms[i] > top - _VANISHING:
-            total += np.exp(terms[i] - top)
-    return top + np.log(total)

@@ -11,7 +11,7 @@ _MOST_ROWS = 2048
 _ROUNDING = 1e-18
 # A jump is this many times the median size of a difference: four deviations, if they are normal.
 _JUMP = 6
-HIGHEST_MEMORY = 0.95
+_HIGHEST_MEMORY = 0.95
 # Noise is taken as at least this share of a channel's variance, so that clean signals have a scale.
 _LEAST_SHARE = 1e-6
 
@@ -102,7 +102,7 @@ def _between_jumps(signal: Floats, order: int) -> tuple[Floats, Floats, Floats]:
     energy = _mean_square(near)
     divisor = np.where(energy > 0, energy, np.inf)
     # Differences over two rows have about 1 + memory times the variance of those over one.
-    memory = np.clip(_mean_square(far) / divisor - 1, 0, HIGHEST_MEMORY)
+    memory = np.clip(_mean_square(far) / divisor - 1, 0, _HIGHEST_MEMORY)
     unit = near / np.sqrt(divisor * len(near))
     correlation = unit.T @ unit
     np.fill_diagonal(correlation, 1.0)

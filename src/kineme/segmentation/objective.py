@@ -1,13 +1,13 @@
 """Turn a cost's name and a signal into what the searches minimise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from kineme.core.arrays import Floats, Ints
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.segmentation.costs import Cost, Diagonal, Full, Mean, Trend
-from kineme.segmentation.noise import HIGHEST_MEMORY, Noise, moves_smoothly
+from kineme.segmentation.noise import Noise, moves_smoothly
 from kineme.segmentation.search import running_sums
 
 COSTS = ("mean", "trend", "spherical", "diagonal", "full", "dynamics")
@@ -92,8 +92,8 @@ def _defaults(name: str, cost: Cost, signal: Floats) -> tuple[Floats, float]:
     smooth = moves_smoothly(signal, order)
     if name in SQUARED_ERRORS:
         return np.where(smooth, noise.spread, noise.long_run), penalty
-    noise = replace(noise, memory=np.where(smooth, HIGHEST_MEMORY, noise.memory))
-    return noise.step, penalty * noise.redundancy.mean()
+    redundancy = np.where(smooth, 1.0, noise.redundancy).mean()
+    return np.where(smooth, noise.spread, noise.step), penalty * redundancy
 
 
 def _rare_gain(weights: Floats, repeats: float, rows: int) -> float:
