@@ -101,23 +101,23 @@ BARE = {
 }
 
 
-def speeds(folder):
-    for name, (bare, count, rows) in BARE.items():
-        options = {"in_a_file": 1000} if name == "lerobot3" else {}
-        path = writers.WRITERS[name](folder / name, writers.simulated([rows] * count), **options)
+def race(name, folder, lengths):
+    """Return the seconds of the bare read and of kineme's, once both give the same values."""
+    options = {"in_a_file": 1000} if name == "lerobot3" else {}
+    bare = BARE[name][0]
+    with tempfile.TemporaryDirectory(dir=folder) as own:
+        path = writers.WRITERS[name](Path(own), writers.simulated(lengths), **options)
         for demo, (values, *_) in zip(kineme.read(path), bare(path), strict=True):
             np.testing.assert_array_equal(demo.values, values)
-        ours = seconds(lambda path=path: kineme.read(path))
-        theirs = seconds(lambda path=path, bare=bare: bare(path))
-        verdict = f"{TARGET}, {'met' if ours <= TARGET * theirs else 'missed'}"
-        yield (
-            name,
-            f"{count:,} x {rows:,}",
-            theirs * 1e3,
-            ours * 1e3,
-            number(ours / theirs),
-            verdict,
-        )
+        return seconds(lambda: bare(path)), seconds(lambda: kineme.read(path))
+
+
+def speeds(folder):
+    for name, (_, count, rows) in BARE.items():
+        theirs, ours = race(name, folder, [rows] * count)
+        verdict = f"{ours / theirs:.2f}, {'met' if ours <= TARGET * theirs else 'missed'}"
+        small = " / ".join(number(time * 1e3) for time in race(name, folder, [300] * 5))
+        yield name, f"{count:,} x {rows:,}", theirs * 1e3, ours * 1e3, verdict, small
 
 
 def peak_megabytes(path):
@@ -138,7 +138,11 @@ def memories(folder):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        header = ["Format", "Episodes x rows", "Bare ms", "kineme ms", "Times the bare", "Target"]
-        table("Reading 7 channels", header, speeds(Path(folder)))
+        header = ["Format", "Episodes x rows", "Bare ms", "kineme ms", f"Ratio (target {TARGET})"]
+        table("Reading 7 channels", [*header, "5 x 300: bare / kineme ms"], speeds(folder))
         header = ["Format", "Peak MB with 10 MB of images", "With 190 MB"]
         table("Memory while reading 1,000 rows", header, memories(folder))
+
+
+if __name__ == "__main__":
+    main()

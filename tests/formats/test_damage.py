@@ -1,4 +1,4 @@
-"""Seeded random damage gives a result or a refusal. KINEME_DAMAGE sets the rounds of each format."""
+"""Seeded random damage gives a result or a refusal. KINEME_DAMAGE sets the number of rounds."""
 
 import os
 

@@ -58,7 +58,7 @@ def test_lerobot(name, episodes, frames, recordings):
 def test_text_with_a_header(pattern, options, recordings):
     files = sorted(recordings.glob(pattern))
     for demo, file in zip(kineme.read(files), files, strict=True):
-        rows = pd.read_csv(file, float_precision="round_trip", **options)
+        rows = pd.read_csv(file, **options)
         change = (demo.values - rows[list(demo.channel_names)].to_numpy() + 180) % 360 - 180
         assert np.nanmax(np.abs(change)) < 1e-9
         np.testing.assert_allclose(demo.times, rows.iloc[:, 0] - rows.iloc[0, 0], atol=1e-6)

@@ -89,6 +89,11 @@ def found(source, **options):
             "joint=0 velocity=1",
         ),
         ("force_torque/force/x force_torque/force/y force_torque/force/z", "wrench/force=012"),
+        ("kLeftElbow kLeftWristRoll", "joint=01"),
+        ("x y z theta_x theta_y theta_z", "position/vector=012 orientation/euler=345"),
+        ("axis_angle1 axis_angle2 axis_angle3", "orientation/rotation_vector=012"),
+        (" ".join(f"O_T_EE_{i}" for i in range(16)), "other=0123456789abf position/vector=cde"),
+        ("j1 cycle_time", "joint=0"),
         ("qw qx qy qz j1", "other=0123 joint=4"),
     ],
 )

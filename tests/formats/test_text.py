@@ -72,7 +72,8 @@ def test_sparse_rows_are_all_kept(read_text):
 
 
 def test_vicon(read_text):
-    header = "Trajectories\n200\n,,Ann:wrist,,,Ann:elbow,,\nFrame,Sub Frame,X,Y,Z,X,Y,Z\n,,mm,mm,mm,mm,mm,mm\n"
+    header = "Trajectories\n200\n,,Ann:wrist,,,Ann:elbow,,\nFrame,Sub Frame,X,Y,Z,X,Y,Z\n"
+    header += ",,mm,mm,mm,mm,mm,mm\n"
     demo = read_text(header + "1,0,1,2,3,4,5,6\n2,0,2,3,4,5,6,7\n")
     assert [channel.part for channel in demo.channels] == ["ann_wrist"] * 3 + ["ann_elbow"] * 3
     np.testing.assert_array_equal(demo.times, [0, 0.005])

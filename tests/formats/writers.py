@@ -37,7 +37,7 @@ def each(suffix):
         def write_all(folder, episodes, **options):
             folder.mkdir(exist_ok=True)
             for number, episode in enumerate(episodes):
-                write(folder / f"run_{number}{suffix}", episode, **options)
+                write(folder / f"episode_{number}{suffix}", episode, **options)
             return folder
 
         return write_all

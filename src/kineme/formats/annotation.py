@@ -94,7 +94,7 @@ def _covers(
             lengths[run.episode] += run.stop - run.start
     number = {dataset.name(episode): episode for episode in lengths}
     own = defaultdict(list)
-    foreign = {}
+    foreign: dict[str, None] = {}
     for segment in given:
         source, _, name = segment.demo.rpartition("/")
         if (

@@ -97,6 +97,7 @@ class _Stored:
 
 
 def _load(path: Path, name: str) -> list[Table]:
+    files: dict[str, IO[bytes]]
     with ExitStack() as stack:
         if path.suffix.lower() == ".npy":
             files = {"": stack.enter_context(path.open("rb"))}

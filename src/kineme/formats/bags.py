@@ -184,11 +184,8 @@ class _Topic:
         """Whether the stamps rise, and agree with the bag's own time if that is real."""
         received, stamped = np.array(self.received), np.array(self.stamped)
         counted = len(received) > 1 and not _is_clock(received / 1e9)
-        return (
-            (np.diff(stamped) >= 0).all()
-            and stamped[-1] >= stamped[0] + len(stamped) - 1
-            and bool(counted or np.abs(stamped - received).max() < 1e9)
-        )
+        rising = (np.diff(stamped) >= 0).all() and np.ptp(stamped) >= len(stamped) - 1
+        return bool(rising and (counted or np.abs(stamped - received).max() < 1e9))
 
 
 def _nanoseconds(stamp: Any) -> int:
@@ -204,7 +201,8 @@ def _streams(topics: Sequence[_Topic], start: int, options: Options) -> list[Str
     """Return one stream for each set of channels that arrive together, in order of name."""
     # Stamps are nearer to the measurement, but mixed with arrival times they would shift a topic.
     by_stamps = all(topic.has_sound_stamps() for topic in topics if topic.stamped)
-    streams, links, parents = [], {}, {}
+    streams, links = [], {}
+    parents: dict[str, str] = {}
     for topic in sorted(topics, key=lambda topic: natural(topic.name)):
         times = (np.array((by_stamps and topic.stamped) or topic.received) - start) / 1e9
         series = _series(topic.columns)
@@ -247,7 +245,7 @@ def _series(batches: Sequence[Columns]) -> dict[str, tuple[Ints, Floats]]:
 def _frames(
     links: dict[str, Stream], parents: dict[str, str], options: Options
 ) -> Iterator[Stream]:
-    """Yield tf frames in the root of their tree: those chosen, or else the moving ends of chains."""
+    """Yield tf frames in the root of their tree: those chosen, or else its moving ends."""
     for frame in sorted(links, key=natural):
         chain = [frame]
         while parents[chain[-1]] in links and parents[chain[-1]] not in chain:

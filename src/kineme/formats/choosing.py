@@ -14,7 +14,7 @@ from kineme.formats.evidence import is_counter
 from kineme.formats.options import Options, matching
 from kineme.formats.roles import scalar
 from kineme.formats.table import Table, left_out
-from kineme.formats.vocabulary import is_bookkeeping
+from kineme.formats.vocabulary import is_bookkeeping, words
 
 
 def majority(tables: Sequence[Table], options: Options) -> list[Table]:
@@ -32,10 +32,14 @@ def time_column(table: Table, options: Options) -> str | None:
         raise UnknownNameError("column", str(options.time_column), table.grid.names)
     if options.time_column or table.times is not None:
         return None
-    if named := (*table.clocks, *clock.named_clocks(table.grid.names)):
-        # A date beside a time of day, or a stamp that was never set, hardly advances.
-        advances = [np.sum(np.diff(_opening(table, name)) > 0) for name in named]
-        return next(n for n, own in zip(named, advances, strict=True) if 2 * own >= max(advances))
+    advances = {}
+    for name in (*table.clocks, *clock.named_clocks(table.grid.names)):
+        steps = np.diff(_opening(table, name))
+        # A plain `time` is the clock even if it is faulty. A `cycle_time` has to rise.
+        if set(words(name)) <= clock.PLAIN_WORDS or np.sum(steps > 0) > 4 * np.sum(steps < 0):
+            advances[name] = np.sum(steps > 0)
+    if advances:  # a date beside a time of day, or a stamp that was never set, hardly advances
+        return next(name for name, own in advances.items() if 2 * own >= max(advances.values()))
     unnamed = table.grid.names[0] in ("column.0", "index") and len(table.grid.names) > 1
     return (
         table.grid.names[0]

@@ -18,6 +18,7 @@ _UNITS = {
     60.0: "min minutes",
 }
 _SCALE = {word: scale for scale, text in _UNITS.items() for word in text.split()}
+PLAIN_WORDS = say.CLOCK | {"s", *_SCALE}
 _FRACTIONS = ("nanosec", "nsec", "nsecs")
 
 

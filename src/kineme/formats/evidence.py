@@ -69,16 +69,15 @@ def _find_poses(channels: list[Channel], columns: list[int], sample: Floats, ord
     free = 0
     while (start := _best_quaternion(sample[:, columns[free:]])) is not None:
         start += free
-        first = channels[columns[start]]
-        said = set(words(first.name))
-        vectors = {"quaternion": in_axis_order(columns[start : start + 4], order)}
-        if start - free >= 3:
-            vectors["vector"] = columns[start - 3 : start]
+        like = channels[columns[start]]
+        of_object = bool(set(words(like.name)) & say.OBJECT)
+        like = Channel("", part="object") if of_object else like
+        vectors = {"vector": columns[start - 3 : start]} if start - free >= 3 else {}
+        vectors["quaternion"] = in_axis_order(columns[start : start + 4], order)
         for form, members in vectors.items():
-            like = replace(first, role=role_of(form))
-            if said & say.OBJECT:
-                like = Channel("", OF_OBJECT[like.role], part="object")
-            place_vector(channels, members, form, like)
+            role = OF_OBJECT[role_of(form)] if of_object else role_of(form)
+            place_vector(channels, members, form, replace(like, role=role))
+            like = channels[members[0]]
         free = start + 4
 
 

@@ -37,11 +37,9 @@ def split(path: Path, name: str, options: Options) -> list[Piece]:
     """Return runs of episodes, in numerical order."""
     path = path.absolute()
     groups = {name: "/"}
-    if not is_episode(path.stem):
+    if not re.fullmatch(r"episode_\d+", path.stem):  # which can wait until it is read
         with h5py.File(path, "r", locking=False) as file:
-            home = "data" if isinstance(file.get("data"), h5py.Group) else ""
-            keys = sorted(filter(is_episode, file[home or "/"]), key=natural)
-        groups = {f"{name}/{key}": f"{home}/{key}" for key in keys} or groups
+            groups = _groups(file, name)
     size = path.stat().st_size // len(groups)
     chosen = [item for item in groups.items() if options.selects_name(item[0])]
     starts = range(0, len(chosen), _EPISODES_IN_A_PART)
@@ -51,10 +49,19 @@ def split(path: Path, name: str, options: Options) -> list[Piece]:
     ]
 
 
+def _groups(file: h5py.File, name: str) -> dict[str, str]:
+    """Return where each episode is, by its name."""
+    listed = file.id.links.exists(b"data") and isinstance(file["data"], h5py.Group)
+    home, keys = ("data", file["data"].id) if listed else ("", h5py.h5g.open(file.id, b"/"))
+    episodes = sorted(filter(is_episode, map(bytes.decode, keys)), key=natural)
+    return {f"{name}/{key}": f"{home}/{key}" for key in episodes} or {name: "/"}
+
+
 def _load(path: Path, share: Sequence[tuple[str, str]]) -> list[Table | Skipped]:
     episodes, skipped = [], []
     with h5py.File(path, "r", locking=False) as file:
         rate, order = _conventions(file) if file.id.links.exists(b"data") else (None, None)
+        share = list(_groups(file, share[0][0]).items()) if share[0][1] == "/" else share
         for name, key in share:
             try:
                 with reading(path if key == "/" else f"{name} in {path}"):

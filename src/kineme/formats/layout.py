@@ -13,7 +13,7 @@ from kineme.core.records import Demonstration
 from kineme.formats import choosing, clock, evidence, overrides, roles
 from kineme.formats.options import Options
 from kineme.formats.repair import LARGEST, repair, suspect_rows
-from kineme.formats.table import Skipped, Table, listed
+from kineme.formats.table import Episode, Skipped, Table, listed
 from kineme.formats.vocabulary import is_bookkeeping, words
 
 _SAMPLE_ROWS = 1000
@@ -66,45 +66,38 @@ class Layout:
             return [Skipped(episode.name, str(error)) for episode in table.episodes]
         times, rate, notes = self._times(table)
         notes = table.notes + self.notes + notes
-        timed = times is not None or rate is not None
+        timed, rate = times is not None or rate is not None, rate or self.options.assumed_rate
         flawed = _episodes_with(suspect_rows(values, self.channels), table, 0)
         stalled = _episodes_with([] if times is None else clock.stalled_rows(times), table, 1)
-        results: list[Demonstration | Skipped] = []
-        for (name, start, stop, task), bad_values, bad_times in zip(
-            table.episodes, flawed, stalled, strict=True
-        ):
+
+        def demonstration(episode: Episode, flawed: bool, stalled: bool) -> Demonstration:
+            name, start, stop, task = episode
+            if stop == start:
+                raise KinemeError("it has no rows.")
+            said = notes
+            if times is None or stop - start == 1:
+                elapsed, origin = np.arange(stop - start, dtype=np.float64), 0.0
+                elapsed /= rate
+            elif stalled:
+                elapsed, zero, note = clock.mend(times[start:stop])
+                origin, said = table.epoch + zero, (*said, note)
+            else:
+                elapsed, origin = times[start:stop] - times[start], table.epoch + times[start]
             # A view would keep the whole table alive for as long as one episode is.
             own = values if stop - start == len(values) else values[start:stop].copy()
-            own_notes, zero = notes, -table.epoch
+            if flawed:
+                said += tuple(repair(elapsed, own, self.channels))
+            return Demonstration(
+                name, elapsed, own, self.channels, task, timed, said, float(origin)
+            )
+
+        results: list[Demonstration | Skipped] = []
+        for episode, *faults in zip(table.episodes, flawed, stalled, strict=True):
             try:
-                if stop == start:
-                    raise KinemeError("it has no rows.")
-                if times is None or stop - start == 1:
-                    own_times = np.arange(stop - start, dtype=np.float64)
-                    own_times /= rate or self.options.assumed_rate
-                elif bad_times:
-                    own_times, zero, note = clock.mend(times[start:stop])
-                    own_notes += (note,)
-                else:
-                    zero = times[start]
-                    own_times = times[start:stop] - zero
-                if bad_values:
-                    own_notes += tuple(repair(own_times, own, self.channels))
+                results.append(demonstration(episode, *faults))
             except KinemeError as error:
-                results.append(Skipped(name, f"Cannot read {name} in {table.origin}: {error}"))
-            else:
-                results.append(
-                    Demonstration(
-                        name,
-                        own_times,
-                        own,
-                        self.channels,
-                        task,
-                        timed,
-                        own_notes,
-                        table.epoch + float(zero),
-                    )
-                )
+                reason = f"Cannot read {episode.name} in {table.origin}: {error}"
+                results.append(Skipped(episode.name, reason))
         return results
 
     def _values(self, table: Table) -> Floats:
@@ -127,7 +120,8 @@ class Layout:
         """Return the table's clock, or else its rate if that is known, and notes."""
         time = self.clock if self.clock in table.grid.names else None
         if time is None and table.times is None and not self.options.time_column:
-            time = next(iter(table.clocks or clock.named_clocks(table.grid.names)), None)
+            named = table.clocks or clock.named_clocks(table.grid.names)
+            time = next((name for name in named if name not in self.ignored), None)
         times = clock.seconds(table.grid, time) if time else table.times
         if rate := self.options.rate:
             note = f"Ignored the recorded times, as the rate was given as {rate:g} Hz."
@@ -143,7 +137,11 @@ def _guesses(
 ) -> tuple[str, ...]:
     """Say what was decided without a name to go by, and how to decide otherwise."""
     notes = []
-    if time and not (options.time_column or table.clocks or clock.named_clocks(table.grid.names)):
+    if (
+        time
+        and not options.time_column
+        and time not in (*table.clocks, *clock.named_clocks(table.grid.names))
+    ):
         notes.append(
             f"Took {time} for the time, as it rises evenly. Undo that with --time-column none."
         )

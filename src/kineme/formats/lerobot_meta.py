@@ -1,4 +1,4 @@
-"""What a LeRobot dataset says of itself in `meta/`. Its totals and file pointers are not trusted."""
+"""What a LeRobot dataset says of itself in `meta/`. Its file pointers are not trusted."""
 
 import json
 import math

@@ -32,8 +32,8 @@ def _load(path: Path, name: str) -> list[Table]:
         tree = {key: Field(shape, np.dtype(np.uint8)) for key, shape, _ in variables}
         wanted = [key for key, field in tree.items() if len(field.shape) <= 3]
         if version == 1:
-            content = memoryview(np.memmap(file, mode="r"))
-            order = "<" if content[126:128] == b"IM" else ">"
+            content = np.memmap(file, mode="r").data
+            order = "<" if bytes(content[126:128]) == b"IM" else ">"
             for element, (key, _, _) in zip(
                 _elements(content[128:], order), variables, strict=True
             ):

@@ -9,12 +9,12 @@ from kineme.formats.roles import OF_OBJECT, in_axis_order, place_vector, role_of
 
 _POSED = (*OF_OBJECT, *OF_OBJECT.values())
 _FORMS = {
-    **dict.fromkeys(
-        [Role.POSITION, Role.OBJECT_POSITION], {3: ["vector"], 7: ["vector", "quaternion"]}
-    ),
-    **dict.fromkeys([Role.ORIENTATION, Role.OBJECT_ORIENTATION], {3: ["euler"], 4: ["quaternion"]}),
+    Role.POSITION: {3: ["vector"], 7: ["vector", "quaternion"]},
+    Role.ORIENTATION: {3: ["euler"], 4: ["quaternion"]},
     Role.WRENCH: {3: ["force"], 6: ["force", "torque"]},
 }
+_FORMS |= {of_object: _FORMS[role] for role, of_object in OF_OBJECT.items()}
+"""The vectors that a role makes of a number of channels whose names show no axes."""
 
 
 def apply(channels: list[Channel], override: Override, quaternion_order: str) -> None:

@@ -51,14 +51,16 @@ def repair(times: Floats, values: Floats, channels: Sequence[Channel]) -> list[s
         if group.form == "quaternion":
             lost = missing[:, group.columns].any(axis=1) | ~values[:, group.columns].any(axis=1)
             missing[:, group.columns] = lost[:, None]
-    empty = [channels[column].name for column in np.flatnonzero(missing.all(axis=0))]
+    empty = [channel.name for channel, gaps in zip(channels, missing.T, strict=True) if gaps.all()]
     if empty:
         raise KinemeError(
             f"it has no values for {listed(empty)}. Leave them out with --channels '!{empty[0]}'."
         )
     notes = []
     for group in _rotating(channels):
-        cells = np.ix_(np.flatnonzero(~missing[:, group.columns].any(axis=1)), group.columns)
+        cells = np.ix_(
+            np.flatnonzero(~missing[:, group.columns].any(axis=1)), np.array(group.columns)
+        )
         recorded = values[cells]
         if len(recorded) > 1 and ((smooth := _unwrapped(recorded, group)) != recorded).any():
             values[cells] = smooth
@@ -100,7 +102,7 @@ def _unwrapped(angles: Floats, group: Group) -> Floats:
 
 def _fill(times: Floats, values: Floats, missing: Bools, channels: Sequence[Channel]) -> str:
     """Interpolate across gaps. A gripper holds its last value, as it has no states between."""
-    gappy = np.flatnonzero(missing.any(axis=0))
+    gappy = np.flatnonzero(missing.any(axis=0)).tolist()
     for column in gappy:
         gap = missing[:, column]
         at, known = times[~gap], values[~gap, column]
@@ -110,7 +112,7 @@ def _fill(times: Floats, values: Floats, missing: Bools, channels: Sequence[Chan
             values[gap, column] = np.interp(times[gap], at, known)
     for group in groups(channels):
         if group.form == "quaternion":
-            cells = np.ix_(np.flatnonzero(missing[:, group.columns[0]]), group.columns)
+            cells = np.ix_(np.flatnonzero(missing[:, group.columns[0]]), np.array(group.columns))
             values[cells] /= np.linalg.norm(values[cells], axis=1, keepdims=True)
     names = listed(channels[column].name for column in gappy)
     return f"Filled {np.count_nonzero(missing)} missing cells in {names}."

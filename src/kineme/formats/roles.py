@@ -116,7 +116,7 @@ def scalar(name: str) -> Channel:
     said = set(words(name))
     rules = [
         (say.EMG, Role.EMG),
-        (say.STIFFNESS, Role.STIFFNESS),
+        (say.STIFFNESS - ({"k"} if len(said) > 3 or said & _ROBOT else set()), Role.STIFFNESS),
         (say.DERIVED, Role.OTHER),
         (say.VELOCITY, Role.VELOCITY),
         (say.EFFORT, Role.EFFORT),
@@ -125,7 +125,7 @@ def scalar(name: str) -> Channel:
         (say.FORCE - {"f"} | {"fx", "fy", "fz"}, Role.WRENCH),
         (say.OBJECT, Role.OTHER),
         (say.GRIPPER, Role.GRIPPER),
-        (say.JOINT | say.LIMB, Role.JOINT),
+        (say.JOINT | say.LIMB | {"base"}, Role.JOINT),
         ({"roll", "pitch", "yaw", "rx", "ry", "rz"} if len(said) > 1 else set(), Role.JOINT),
         ({"x", "y", "z"} if said <= say.FILLER | {"x", "y", "z"} else set(), Role.POSITION),
         ({"pos", "position", "positions", "angle", "angles", "axis"}, Role.JOINT),
@@ -195,7 +195,7 @@ def _spelled(names: Sequence[str]) -> Iterator[_Vector]:
 def _form_of_three(stem: Sequence[str]) -> str:
     said = set(stem)
     # The last word counts in /force_torque_sensor/wrench/force.
-    if loads := [word for word in stem if word in say.EFFORT | say.FORCE | {"t"}]:
+    if loads := [word for word in stem if word in say.EFFORT | say.FORCE or said == {"t"}]:
         return "force" if loads[-1] in say.FORCE else "torque"
     if said & {"euler", "rpy"}:
         return "euler"
@@ -208,11 +208,13 @@ def _numbered(names: Sequence[str], quaternion_order: str) -> Iterator[_Vector]:
     """Find vectors whose names differ in a number: `eef_pos.0`, `eef_pos.1`, `eef_pos.2`."""
     families = defaultdict(list)
     for column, name in enumerate(names):
-        *stem, last = words(name) or ("",)
-        if last.isdigit() and not _AXIS_WORDS & set(stem):
-            families[tuple(stem)].append((int(last), column))
+        said = words(name)
+        if said and said[-1].isdigit() and not _AXIS_WORDS & set(said):
+            families[said[:-1]].append((int(said[-1]), column))
     for stem, members in families.items():
         columns = [column for _, column in sorted(members)]
+        if stem[-3:] == ("o", "t", "ee") and len(columns) == 16:  # Franka's column-major pose
+            yield _Vector(("ee",), "vector", columns[12:15])
         for form in _forms(stem, len(columns)):
             own, columns = columns[: len(AXES[form])], columns[len(AXES[form]) :]
             own = in_axis_order(own, quaternion_order) if form == "quaternion" else own
@@ -231,5 +233,8 @@ def _forms(stem: Sequence[str], width: int) -> tuple[str, ...]:
     if said & ({"pose"} | say.TOOL) and not said & (say.EFFORT | say.ROTATION) and width in (6, 7):
         turn = "rotation_vector" if said & {"tcp", "states"} else "euler"
         return "vector", "quaternion" if width == 7 else turn
-    spatial = say.POSITION | say.ROTATION - {"angle", "angles", "axis"} | say.TOOL | say.FORCE
-    return (_form_of_three(stem),) if width == 3 and said & (spatial - {"f", "p"}) else ()
+    spatial = (
+        say.POSITION | say.ROTATION - {"angle", "angles", "axis", "theta"} | say.TOOL | say.FORCE
+    )
+    telling = said & (spatial - {"f", "p"}) or {"axis", "angle"} <= said
+    return (_form_of_three(stem),) if width == 3 and telling else ()

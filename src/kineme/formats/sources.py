@@ -27,6 +27,8 @@ _MARKERS = {
     ".zgroup": "replay",
     "zarr.json": "replay",
 }
+_RESULTS = {"segments.csv", "report.html"}
+"""What marks a folder that kineme itself wrote."""
 
 
 def reader_of(path: Path) -> ModuleType | None:
@@ -36,10 +38,9 @@ def reader_of(path: Path) -> ModuleType | None:
     """
     if path.is_dir():
         name = next((name for marker, name in _MARKERS.items() if (path / marker).is_file()), None)
-        if name == "bags" and not any(
-            _READERS.get(f.suffix) == name or f.suffix == ".zstd" for f in path.iterdir()
-        ):
-            name = None
+        stored = (".db3", ".mcap", ".zstd")
+        if name == "bags" and not any(file.suffix in stored for file in path.iterdir()):
+            name = None  # some other program's metadata.yaml
     else:
         name = "replay" if path.name.endswith(".zarr.zip") else _READERS.get(path.suffix.lower())
     return import_module(f"kineme.formats.{name}") if name else None
@@ -56,8 +57,8 @@ def find(paths: Sequence[Path]) -> tuple[dict[Path, ModuleType], tuple[str, ...]
         if not inside:
             holds = f" It holds {listed(others)}." if given.is_dir() and others else ""
             raise KinemeError(
-                f"Found no recordings in {given}.{holds} kineme reads LeRobot datasets, ROS 2 bags, "
-                f"zarr stores, and files that end in {' '.join(_READERS)}."
+                f"Found no recordings in {given}.{holds} kineme reads LeRobot datasets, "
+                f"ROS 2 bags, zarr stores, and files that end in {' '.join(_READERS)}."
             )
         for path, reader in inside:
             found.setdefault(Path(os.path.abspath(path)), (path, reader))  # noqa: PTH100
@@ -89,22 +90,18 @@ def natural(name: str) -> list[str | int]:
 def _walk(
     path: Path, others: list[str], seen: set[Path], given: bool = False
 ) -> Iterator[tuple[Path, ModuleType]]:
+    """Yield the recordings at or under a path, and add the names of other things to `others`."""
     with reading(path):
         reader = reader_of(path)
-        beside = not given and hasattr(reader, "is_aside") and reader.is_aside(path)
-        children = (
-            sorted(path.iterdir(), key=lambda p: natural(p.name))
-            if not reader and path.is_dir()
-            else None
-        )
-    if reader and not beside and (path.is_file() or path.is_dir() or path.is_symlink()):
+        if reader and not given and hasattr(reader, "is_aside") and reader.is_aside(path):
+            reader = None
+        names = os.listdir(path) if not reader and path.is_dir() else None  # noqa: PTH208
+    if reader:
         yield path, reader
-    elif children is None or (
-        not given and {"segments.csv", "report.html"} <= {c.name for c in children}
-    ):
+    elif names is None or (not given and _RESULTS.issubset(names)):
         others.append(path.name)
     elif path.resolve() not in seen:  # a link may lead back up
         seen.add(path.resolve())
-        for child in children:
-            if not child.name.startswith((".", "~$", "__MACOSX")):
-                yield from _walk(child, others, seen)
+        for name in sorted(names, key=natural):
+            if not name.startswith((".", "~$", "__MACOSX")):
+                yield from _walk(path / name, others, seen)

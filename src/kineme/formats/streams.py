@@ -59,7 +59,7 @@ def resample(stream: Stream, at: Floats) -> Floats:
 
 
 def compose(chain: Sequence[Stream]) -> tuple[Floats, Floats]:
-    """Return the times and poses (x y z, x y z w) of a frame, from its transforms up to the root."""
+    """Return a frame's times and poses (x y z, x y z w), from its transforms up to the root."""
     times = max((link.times for link in chain), key=len)
     position, turn = np.zeros((len(times), 3)), np.array([1.0, 0.0, 0.0, 0.0])
     for link in chain:

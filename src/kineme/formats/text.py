@@ -35,6 +35,8 @@ def split(path: Path, name: str, options: Options) -> list[Piece]:
 
 def is_aside(path: Path) -> bool:
     """Whether a file in a folder of demonstrations is a labels file or prose."""
+    if not path.is_file():
+        return False  # a broken link, which reading it will name
     with path.open("rb") as file:
         head = file.read(8192).replace(b"\0", b"").decode("ascii", "ignore")
     if find_header(head):
@@ -190,7 +192,7 @@ def _numbers(cells: pa.ChunkedArray, name: str, decimal: str, lines: Sequence[in
 
 
 def _seconds(cells: pa.ChunkedArray, name: str) -> Floats:
-    """Return seconds from times of day. That leaves no 01/02 to guess at, as a demonstration is short."""
+    """Return seconds from times of day. Ignoring dates leaves no 01/02 to guess at."""
     import pyarrow.compute as pc
 
     parts = pc.extract_regex(cells, _TIME_OF_DAY)

@@ -16,8 +16,8 @@ BOOKKEEPING = _set(
     "seq sequence id ids idx count counter frame frames subframe step steps timestep sample "
     "samples row tick cycle iteration iter episode demo trial done dones reward rewards success "
     "terminal terminated truncated label labels skill subtask segment phase task mode status bits "
-    "flag flags valid dt unnamed covariance cov temperature temperatures temp temps voltage battery "
-    "scaling fraction contacts runtime layout confidence likelihood"
+    "flag flags valid dt unnamed covariance cov temperature temperatures temp temps voltage "
+    "battery scaling fraction contacts runtime layout confidence likelihood"
 )
 COMMAND = _set(
     "action actions cmd command commands commanded desired des setpoint ref reference leader "
@@ -39,7 +39,7 @@ DERIVED = _set(
     "rel relative to output momentum deviation magnetic mag damping gain size sin cos"
 )
 GRIPPER = _set(
-    "gripper grippers grip grasp finger fingers jaw claw knuckle suction vacuum aperture"
+    "gripper grippers grip grasp grasped finger fingers jaw claw knuckle suction vacuum aperture"
 )
 JOINT = _set("joint joints j q qpos jnt jpos motor motors servo dof theta")
 LIMB = _set("shoulder elbow wrist waist hip knee ankle forearm neck torso head arm")
@@ -54,7 +54,7 @@ OBJECT = _set(
 )
 POSITION = _set("pos position positions xyz translation trans location point xpos p")
 ROTATION = _set(
-    "quat quaternion xquat orientation ori orn rot rotation euler rpy rotvec angle angles axis"
+    "quat quaternion xquat orientation ori orn rot rotation euler rpy rotvec angle angles axis theta"
 )
 STATE = _set("state states observation observations obs proprio actual measured current present")
 UNIT = _set("mm cm m rad deg n nm")
