@@ -67,6 +67,16 @@ def test_three_streams_meet_on_the_robots_clock(kineme, emg, tmp_path):
     assert list(load(out))[-3:] == ["stiffness_xy", "stiffness_xz", "stiffness_yz"]
 
 
+@pytest.mark.parametrize(("emg_start", "lag"), [(1.7e9 - 1, 1), (0, 0)])
+def test_streams_are_matched_by_their_timestamps(kineme, tmp_path, emg_start, lag):
+    clock, out = SLOW[:300], tmp_path / "out.csv"
+    emg = write(tmp_path / "emg.csv", emg_start + FAST, muscles())
+    robot = write(tmp_path / "robot.csv", 1.7e9 + clock, {"joint_1": clock})
+    outcome = kineme("stiffness", emg, "--robot", robot, "-o", out)
+    assert np.corrcoef(stiffness(out)[:, 0], effort(clock + lag))[0, 1] > 0.99
+    assert ("share no clock" in outcome.err) == (lag == 0)
+
+
 def test_a_straight_arm_is_named(kineme, emg, tmp_path):
     markers = write(tmp_path / "markers.csv", SLOW, arm(SLOW, bend=0))
     outcome = kineme("stiffness", emg, "--markers", markers, "-o", tmp_path / "out.csv")

@@ -96,8 +96,8 @@ def estimate_stiffness(
         base = _enveloped(clocked, envelopes[index]) if clocked is muscles else clocked
         effort = _on_clock(base, muscles, activations[index][:, None])[:, 0].clip(0, 1)
         posture, notes = _posture(base, (markers or emg)[index], arm, required=bool(markers))
-        if markers or robot:
-            notes.append("Each trial's streams were taken to start at the same moment.")
+        if any(_lag(base, streams[index]) is None for streams in (emg, markers or emg)):
+            notes.append("Streams that share no clock were taken to start at the same moment.")
         if model is None:
             notes.append("Stiffness comes from placeholder constants: its scale is uncalibrated.")
         stiffness = rotation @ estimate.model.stiffness(effort, posture) @ rotation.T
@@ -150,14 +150,25 @@ def _extended(demo: Demonstration, entries: Floats, notes: Sequence[str]) -> Dem
     )
 
 
+def _lag(base: Demonstration, stream: Demonstration) -> float | None:
+    """Return the seconds by which a stream starts after the base, or None if no clock tells.
+
+    Clocks count as one, unless their spans are disjoint and one of them just counts from 0.
+    """
+    lag = stream.origin - base.origin
+    overlapping = -stream.duration < lag < base.duration
+    return lag if overlapping or (stream.origin and base.origin) else None
+
+
 def _on_clock(base: Demonstration, stream: Demonstration, values: Floats) -> Floats:
-    """Interpolate a stream's (T, E) values at the base's times. Both start at the same moment."""
-    if stream.duration < base.duration - _SLACK_SECONDS:
+    """Interpolate a stream's (T, E) values at the base's times."""
+    times = stream.times + (_lag(base, stream) or 0.0)
+    if times[0] > _SLACK_SECONDS or times[-1] < base.duration - _SLACK_SECONDS:
         raise KinemeError(
-            f"{stream.name} lasts {stream.duration:.3g} s, and does not cover the "
-            f"{base.duration:.3g} s of {base.name}. Check their pairing and their rates."
+            f"{stream.name} runs from {times[0]:.4g} to {times[-1]:.4g} s, and does not cover the "
+            f"{base.duration:.4g} s of {base.name}. Check their pairing, clocks and rates."
         )
-    return interpolate(base.times, stream.times, values)
+    return interpolate(base.times, times, values)
 
 
 def _posture(
