@@ -88,6 +88,20 @@ def test_noise_does_not_reach_weights_or_accelerations(rows, noise, n_basis):
     assert_allclose(dmp.goal, noisy[-1], atol=1e-9)
 
 
+@pytest.mark.parametrize(("rows", "end"), [(20, 0), (500, 0), (100, -1), (500, -1)])
+def test_a_glitch_at_either_end_is_dropped(rows, end):
+    u = np.linspace(0, 1, rows)
+    recorded = reach(u)
+    recorded[end, 1] += 0.05
+    assert peak(DMP.fit(u, recorded).rollout().positions - reach(u)) < 1e-3
+
+
+def test_a_log_that_holds_each_value_keeps_its_ends():
+    held = (np.arange(1, 202) // 10 * 10.0)[7:-1]
+    dmp = DMP.fit(np.arange(len(held)), held)
+    assert_allclose([dmp.start[0], dmp.goal[0]], [0, 200], atol=1e-6)
+
+
 def test_uneven_times_with_a_long_gap():
     u = np.unique(np.r_[0, np.random.default_rng(0).uniform(size=300), 1])
     u = u[(u < 0.4) | (u > 0.55)]

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from kineme.core.errors import KinemeError
 from kineme.core.records import Trajectory
-from kineme.primitives import DMP, Obstacle, PoseDMP
+from kineme.primitives import DMP, Obstacle, PoseDMP, loops
 from tests.primitives.motions import (
     TIMES,
     U,
@@ -83,6 +83,16 @@ def test_a_measured_quaternion_of_the_other_sign_is_no_lag():
     for _ in TIMES[1:]:
         robot = stepper.step(measured=-robot)[0]
     assert stepper.done
+
+
+def test_nothing_compiles_inside_the_control_loop(line, pose):
+    for dmp in (line, pose):
+        stepper, frozen = dmp.stepper(), dmp.goal
+        frozen.flags.writeable = False
+        stepper.step(frozen, dmp.start.astype(np.float32))
+        stepper.avoid([Obstacle([9, 9], 1)])
+        stepper.step(list(frozen))
+    assert len(loops.advance.signatures) == 1
 
 
 @given(st.floats(0.12, 0.28), st.sampled_from([0, 1e-9, -0.01, 0.04]), st.floats(0.01, 0.1))

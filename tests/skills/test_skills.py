@@ -181,6 +181,12 @@ def test_rotation_vectors_of_either_sense_agree():
     assert fit_skill("turn", pieces).spread.max() < 1e-6
 
 
+def test_an_intricate_motion_gets_more_basis_functions():
+    scribble = np.column_stack([np.sin(45 * U**2), np.cos(70 * U), U])
+    usual = fit_skill("write", [piece(scribble)], primitive="dmp", n_basis=24)
+    assert fit_skill("write", [piece(scribble)], primitive="dmp").error < 0.02 < usual.error
+
+
 def test_a_hundred_and_fifty_channels():
     mixing = np.random.default_rng(0).normal(size=(3, 150))
     channels = tuple(Channel(f"c{index}") for index in range(150))

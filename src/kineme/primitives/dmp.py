@@ -87,9 +87,9 @@ class DMP(Primitive):
         """
         samples = cls._samples(times, positions)
         alpha, decay = as_positive(alpha, ALPHA, "alpha"), as_positive(decay, PHASE_DECAY, "decay")
-        if alpha > _HIGHEST_ALPHA or decay > _FASTEST_DECAY:
+        if not 1 <= alpha <= _HIGHEST_ALPHA or decay > _FASTEST_DECAY:
             raise KinemeError(
-                f"alpha can be up to {_HIGHEST_ALPHA:g} and decay up to {_FASTEST_DECAY:g}, "
+                f"alpha can be from 1 to {_HIGHEST_ALPHA:g} and decay up to {_FASTEST_DECAY:g}, "
                 f"not {alpha:g} and {decay:g}."
             )
         if objective not in ("position", "forcing"):

@@ -18,17 +18,17 @@ _LONGEST, _MOST_STEPS, _LENGTHS_TRIED = 0.04, 24, 7
 _MOST_STEPS_PER_GAP = 100
 _RESTING_SHARE_OF_PEAK_SPEED = 0.01
 _END_BLEND = 0.25
-_STALE_JUMP = 5.0
+_STALE_SPEED, _STALE_SHARE = 3.0, 0.02
 
 
 def smooth(samples: Samples, steps: int, *, trim: bool = True) -> Curve:
     """Return the motion behind the samples, as a curve of so many steps.
 
-    It runs from the first sample to the last, once `trim` has dropped any stale ones. At an end
+    It runs from the first sample to the last, once `trim` has kept the `sound_rows`. At an end
     where its speed cannot be told from zero, velocity and acceleration are exactly zero.
     """
-    stale = stale_rows(samples.u, samples.positions) if trim else 0
-    u, positions = samples.u[stale:], samples.positions[stale:]
+    rows = sound_rows(samples.u, samples.positions) if trim else slice(None)
+    u, positions = samples.u[rows], samples.positions[rows]
     grid = np.linspace(0, 1, steps + 1)
     steps = min(steps, int(_MOST_STEPS_PER_GAP / np.diff(u).max()))
     origin, chord = positions[0], positions[-1] - positions[0]
@@ -52,27 +52,42 @@ def smooth(samples: Samples, steps: int, *, trim: bool = True) -> Curve:
     x = np.clip(1 - (places - 1 / steps) / _END_BLEND, 0, 1)
     fade = x**3 * (10 + x * (6 * x - 15))
     first, last = (np.array([1, 4, 1]) / 6 @ end for end in (controls[:3], controls[-3:]))
-    controls += fade[::-1] * (chord - last) - (0 if stale else fade * first)
+    controls += (u[-1] == 1) * fade[::-1] * (chord - last) - (u[0] == 0) * fade * first
     curve = Curve(Curve.from_controls(controls).at(grid))
     curve.nodes[0] += origin
     curve.nodes[1:, np.array([0, -1])[rests]] = 0
     return curve
 
 
-def stale_rows(times: Floats, positions: Floats) -> int:
+def stale_rows(times: Floats, positions: Floats, dominance: float = 0.75) -> int:
     """Count the opening rows that predate the motion, as a log's first message often does.
 
-    They end in a jump that is far faster than the steps around it, and than any later one.
+    They end in a jump that is far faster than the steps around it, and at least `dominance` times
+    the longest later step. If such jumps recur, they are how this log samples the motion.
     """
-    if len(times) < 10:
+    rows = len(times)
+    if rows < 10:
         return 0
-    steps = np.diff(positions, axis=0)
-    speeds = np.sqrt(np.einsum("ij,ij->i", steps, steps))
-    jump = int(speeds.argmax())
-    if jump > len(times) // 50:
+    changes = np.diff(positions, axis=0)
+    steps = np.sqrt(np.einsum("ij,ij->i", changes, changes))
+    jump = int(steps[: 1 + rows // 50].argmax())
+    near = jump + 1 + min(rows // 5, 7)
+    speeds = steps[:near] / np.diff(times[: near + 1])
+    if speeds[jump] <= _STALE_SPEED * max(speeds[:jump].max(initial=0), speeds[jump + 1 :].mean()):
         return 0
-    speeds = speeds[: jump + 8] / np.diff(times[: jump + 9])
-    return jump + 1 if speeds[jump] > _STALE_JUMP * np.delete(speeds, jump).max() else 0
+    later = steps[jump + 1 :]
+    lone = later[1:-1] > _STALE_SPEED * np.maximum(later[:-2], later[2:])
+    recurs = (lone & (later[1:-1] > steps[jump] / 2)).sum() > 1
+    extent = np.linalg.norm(np.ptp(positions, axis=0))
+    slight = steps[jump] < max(_STALE_SHARE * extent, dominance * later.max())
+    return 0 if recurs or slight else jump + 1
+
+
+def sound_rows(times: Floats, positions: Floats) -> slice:
+    """Return the rows without stale opening ones, and without a like glitch at the end."""
+    # The last row is the goal, so it takes more evidence to drop it.
+    glitched = stale_rows(-times[::-1], positions[::-1], dominance=3.0)
+    return slice(stale_rows(times, positions), len(times) - glitched)
 
 
 def _end_rates(steps: int) -> Floats:

@@ -72,6 +72,10 @@ class Stepper:
         max_lag = as_positive(max_lag, _USUAL_MAX_LAG * self._extent, "max_lag")
         self._state[loops.VIGILANCE, watched] = max_lag**-2
 
+        # Compile now, and not inside the control loop. An unusable goal leaves the state alone.
+        unusable, scratch = np.full(1, np.nan), np.empty(self._shape)
+        loops.advance(self._plan, self._state, self._clock, unusable, _ABSENT, scratch)
+
     @property
     def progress(self) -> float:
         """The share of the motion that is done, from 0 to 1."""
@@ -104,8 +108,8 @@ class Stepper:
                 self._plan,
                 self._state,
                 self._clock,
-                _ABSENT if goal is None else np.asarray(goal, np.float64).ravel(),
-                _ABSENT if measured is None else np.asarray(measured, np.float64).ravel(),
+                _ABSENT if goal is None else np.array(goal, np.float64).ravel(),
+                _ABSENT if measured is None else np.array(measured, np.float64).ravel(),
                 command,
             )
         except (TypeError, ValueError):

@@ -28,7 +28,8 @@ _GAUSSIAN: dict[str, type[ProMP | ProDMP | KMP | GPMP]] = {
 }
 PRIMITIVES = ("auto", "dmp", "rhythmic", *_GAUSSIAN, "scdmp")
 
-_FEWEST_FUNCTIONS, _MOST_FUNCTIONS, _ROWS_PER_FUNCTION = 8, 24, 2
+_FEWEST_FUNCTIONS, _USUAL_FUNCTIONS, _ROWS_PER_FUNCTION = 8, 24, 2
+_GOOD_ERROR, _LEAST_GAIN = 0.02, 0.8
 _FUNCTIONS_PER_CYCLE = 16
 # Down and up at a pick, then down and up at a place, is no rhythm.
 _FEWEST_CYCLES = 2.4
@@ -51,7 +52,7 @@ def fit_skill(
             Raw sEMG should have been through `kineme.stiffness.with_stiffness`.
         primitive: One of `PRIMITIVES`. "auto" is "rhythmic" if most segments repeat themselves,
             else "scdmp" if there are stiffness or sEMG channels, and else "dmp".
-        n_basis: How many basis functions to use. By default it suits the segments' length.
+        n_basis: How many basis functions to use. By default, as many as the motion needs.
     """
     if primitive not in PRIMITIVES:
         raise UnknownNameError("primitive", primitive, PRIMITIVES)
@@ -69,11 +70,11 @@ def fit_skill(
         muscular = has_role(channels, Role.STIFFNESS, Role.EMG).any()
         kind = primitive if primitive != "auto" else "scdmp" if muscular else "dmp"
         consensus = common_path(segments)
-        usual = len(consensus.mean) // _ROWS_PER_FUNCTION
-        n_basis = n_basis or min(max(usual, _FEWEST_FUNCTIONS), _MOST_FUNCTIONS)
-        fitted = _fit(kind, segments, consensus, n_basis, channels)
+        if n_basis is None:
+            fitted = _fit_enough(kind, segments, consensus, channels)
+        else:
+            fitted = _fit(kind, segments, consensus, n_basis, channels)
 
-    phase = np.linspace(0, 1, len(consensus.mean))
     return Skill(
         name=name,
         kind=kind,
@@ -86,10 +87,26 @@ def fit_skill(
         bounds=_bounds(pieces),
         mean=segments.origin + segments.scale * consensus.mean,
         spread=segments.scale * consensus.spread,
-        error=_error(fitted.evaluate(phase)[0], consensus.mean, segments.leading),
+        error=_error(fitted, consensus.mean, segments.leading),
         criticality=fitted.criticality if isinstance(fitted, SCDMP) else None,
         centres=fitted.centres / fitted.duration if isinstance(fitted, SCDMP) else None,
     )
+
+
+def _fit_enough(
+    kind: str, segments: Segments, consensus: Consensus, channels: Sequence[Channel]
+) -> Primitive:
+    """Fit with the usual basis, and double it for as long as an intricate motion gains by that."""
+    most = max(len(consensus.mean) // _ROWS_PER_FUNCTION, _FEWEST_FUNCTIONS)
+    n_basis = min(most, _USUAL_FUNCTIONS)
+    fitted = _fit(kind, segments, consensus, n_basis, channels)
+    error = _error(fitted, consensus.mean, segments.leading)
+    while error > _GOOD_ERROR and (n_basis := 2 * n_basis) <= most:
+        finer = _fit(kind, segments, consensus, n_basis, channels)
+        if (less := _error(finer, consensus.mean, segments.leading)) > _LEAST_GAIN * error:
+            break
+        fitted, error = finer, less
+    return fitted
 
 
 def _fit(
@@ -137,7 +154,8 @@ def _bounds(pieces: Sequence[Demonstration]) -> Floats:
     return bounds
 
 
-def _error(path: Floats, mean: Floats, leading: Bools) -> float:
+def _error(fitted: Primitive, mean: Floats, leading: Bools) -> float:
     """Return the RMS distance over the motion's extent, which for a rest is that of its jitter."""
+    path = fitted.evaluate(np.linspace(0, 1, len(mean)))[0]
     extent = max(float(np.linalg.norm(np.ptp(mean[:, leading], axis=0))), 1.0)
     return float(np.sqrt(np.square(path - mean)[:, leading].sum(axis=1).mean())) / extent

@@ -11,7 +11,7 @@ from kineme.core.channels import Channel, Role, groups
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
 from kineme.primitives.inputs import Samples
-from kineme.primitives.smoothing import stale_rows
+from kineme.primitives.smoothing import sound_rows
 from kineme.skills.angles import respelled
 
 _BODY = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
@@ -85,9 +85,9 @@ def has_role(channels: Sequence[Channel], *roles: Role) -> Bools:
 def _samples(piece: Demonstration, body: Bools) -> Samples:
     if len(piece) == 1:
         return Samples(np.array([0.0, 1.0]), piece.values[[0, 0]], _SINGLE_ROW_SECONDS)
-    first = stale_rows(piece.times, piece.values[:, body])
-    times = piece.times[first:] - piece.times[first]
-    return Samples(times / times[-1], piece.values[first:], float(times[-1]))
+    rows = sound_rows(piece.times, piece.values[:, body])
+    times = piece.times[rows] - piece.times[rows.start]
+    return Samples(times / times[-1], piece.values[rows], float(times[-1]))
 
 
 def _sizes(values: Sequence[Floats], channels: Sequence[Channel]) -> Floats:
