@@ -151,6 +151,15 @@ def test_a_skill_that_moves_elsewhere_makes_no_detour_where_it_only_waits():
     assert np.abs(plan.positions[: plan.segments[0].stop]).max() < 0.01
 
 
+def test_a_recurring_skill_keeps_the_shape_that_it_has_at_each_place():
+    demo, labels = through("a", [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)], "aba")
+    values = demo.values.copy()
+    values[100:, 2] = np.sin(np.linspace(0, np.pi, 50)) ** 2
+    plan = planner_of([replace(demo, values=values)], [labels]).plan()
+    heights = [np.abs(plan.positions[s.start : s.stop, 2]).max() for s in plan.segments]
+    assert heights == pytest.approx([0, 0, 1], abs=0.05)
+
+
 def test_angles_that_wrap_turn_the_short_way():
     channels = tuple(Channel(a, Role.ORIENTATION, axis=a) for a in ("roll", "pitch", "yaw"))
     takes = [through(str(z), [(0, 0, z), (0, 0, z + 20)], "a", channels) for z in (179, -179)]
@@ -159,6 +168,19 @@ def test_angles_that_wrap_turn_the_short_way():
         yaw = planner.plan(scene=Scene(state={"yaw": start}), goals={"a": {"yaw": -150}}).positions
         assert yaw[[0, -1], 2] == pytest.approx([start, start + 32])
         assert np.ptp(yaw[:, 2]) < 33
+
+
+@pytest.mark.parametrize("sequence", ["abc", "cba", "bb"])
+def test_stiffness_keeps_its_profile_and_its_range(sequence):
+    demo, labels = through("a", [(0, 0, 0), (1, 0, 0), (1, 1, 0), (1, 1, 1)], "abc")
+    stiffness = np.where((demo.times > 0.95) & (demo.times < 1.97), 5.0, 3000.0)
+    channels = (*XYZ, Channel("stiffness", Role.STIFFNESS))
+    demo = replace(demo, values=np.c_[demo.values, stiffness], channels=channels)
+    plan = planner_of([demo], [labels]).plan(list(sequence), rate=500)
+    assert 5 <= plan.positions[:, 3].min() <= plan.positions[:, 3].max() <= 3000
+    for step in plan.segments:
+        middle = plan.positions[step.start + 200 : step.stop - 150, 3]
+        assert middle == pytest.approx(5 if step.skill == "b" else 3000, abs=150)
 
 
 def test_cycles_repeat_a_rhythmic_skill():
@@ -231,7 +253,7 @@ def test_a_saved_and_renamed_planner_plans_the_same(planner, tmp_path):
         ({"goals": {"reach": {"x": np.nan}}}, "NaN"),
         ({"goals": {"reach": {"qw": 5}}}, "must be 1"),
         ({"goals": {"reach": [1, 2]}}, "Name the channels"),
-        ({"goals": {"grasp": {"gripper_command": 0}}}, "replays its command"),
+        ({"goals": {"grasp": {"gripper_command": 0}}}, "only joints and poses"),
         ({"scene": Scene({"red_cube": [0.4, 0, 0.02]})}, "tied to 'target'"),
         ({"scene": Scene({"red_cube": [0.4, 0]})}, "3 numbers"),
         ({"scene": Scene(state={"target_x": 0.4})}, "describes an object"),

@@ -47,6 +47,7 @@ class Anatomy:
         grippers: One for each arm.
         held: The columns of grippers and objects, which no primitive drives.
         expected: The remaining columns, such as forces, which only accompany the motion.
+        stiffness: Those of them that hold a stiffness.
         quaternions: The columns of each quaternion.
     """
 
@@ -67,6 +68,7 @@ class Anatomy:
         self.held = [i for i, c in enumerate(channels) if c.role in (Role.GRIPPER, *OBJECT_ROLES)]
         driven = {column for group in self.motion for column in group.columns}
         self.expected = sorted(set(range(len(channels))) - driven - set(self.held))
+        self.stiffness = [i for i, c in enumerate(channels) if c.role is Role.STIFFNESS]
         self.quaternions = [list(group.columns) for group in every if group.form == "quaternion"]
 
     def weights(self, ranges: Floats) -> Floats:

@@ -22,6 +22,7 @@ from kineme.skills import Skill
 
 _TICK = 0.03  # Seconds between the points that are taken from a primitive.
 _LEAST_POINTS, _MOST_POINTS = 21, 1_000_000
+_FADE_POINTS = 8
 _LEAST_LEG = 0.2  # Seconds.
 _MOST_VALUES = 50_000_000
 _TOO_FAST = 1.2
@@ -82,11 +83,11 @@ class Draft:
             scale = positive(step.duration, "The duration") / natural
         for index, _ in moves:
             self._strokes[index].duration *= scale
-        self._steps.append((skill.name, len(self._strokes) - 1))
+        self._steps.append((use.skill, len(self._strokes) - 1))
         haste = max(pace / self._strokes[index].duration for index, pace in moves)
         if haste > _TOO_FAST:
             self._notes.append(
-                f"Step {len(self._steps)} ({skill.name}) moves {haste:.1f} times as fast as the "
+                f"Step {len(self._steps)} ({use.skill}) moves {haste:.1f} times as fast as the "
                 "demonstrations did."
             )
 
@@ -100,7 +101,12 @@ class Draft:
         # The last row comes at or after the end, so the rows stay even and it is truly at rest.
         last = max(ceil(clock[-1] * rate - 1e-9), 1)
         times = np.arange(last + 1) / rate
-        curve = join(self._strokes, np.append(times[:-1], np.inf))
+        curve = join(self._strokes, np.append(times[:-1], np.inf), self._anatomy.expected)
+        for column in self._anatomy.stiffness:  # Overshoot must never make it negative.
+            values = curve[0, :, column]
+            kept = values.clip(self._envelope.low[column], self._envelope.high[column])
+            curve[1:, kept != values, column] = 0
+            values[:] = kept
         for columns in self._anatomy.quaternions:
             normalise(curve, np.array(columns))
 
@@ -131,7 +137,7 @@ class Draft:
 
     def _values(self, given: object) -> dict[int, float]:
         """Return a goal or a via point by column."""
-        held, channels = self._anatomy.held, self._anatomy.channels
+        held, channels = self._anatomy.held + self._anatomy.expected, self._anatomy.channels
         if isinstance(given, np.ndarray | list | tuple):
             row = as_floats(given, "The goal")
             if row.shape != self._row.shape:
@@ -140,7 +146,7 @@ class Draft:
         values = {} if given is None else self._stage.columns(given)  # type: ignore[arg-type]
         for column in values.keys() & held:
             name = channels[column].name
-            raise KinemeError(f"{name!r} cannot have a goal: a gripper replays its command.")
+            raise KinemeError(f"{name!r} cannot have a goal: only joints and poses can.")
         if stale := self._anatomy.left_behind(values.keys()):
             self._notes.append(f"A goal for the joints does not move {', '.join(stale)}.")
         return values
@@ -193,6 +199,10 @@ class Draft:
         begin, finish = leg.window
         blend = ease((np.arange(last + 1) / last - begin) / (finish - begin))
         points = path + before + blend[:, None] * (after - before)
+        if expected := anatomy.expected:
+            # A force or a stiffness keeps its own profile, once it has left its previous value.
+            fade = 1 - ease(np.arange(last + 1) / min(_FADE_POINTS, last))[:, None]
+            points[:, expected] = path[:, expected] + fade * (self._row - path[0])[expected]
         self._tidy(points)
 
         inside = {at: values for at, values in sorted(via.items()) if 0 < at <= 1}
@@ -212,16 +222,11 @@ class Draft:
         return points, list(pins), least
 
     def _tidy(self, points: Floats) -> None:
-        """Hold grippers and objects, keep quaternions unit, and forces and the like in range."""
-        anatomy, expected = self._anatomy, self._anatomy.expected
+        """Start exactly here, hold the grippers and objects, and keep quaternions unit."""
+        anatomy = self._anatomy
         points[0], points[:, anatomy.held] = self._row, self._row[anatomy.held]
         for columns in anatomy.quaternions:
             points[:, columns] /= np.linalg.norm(points[:, columns], axis=1, keepdims=True)
-        if expected:
-            ends = points[[0, -1]][:, expected]
-            low = np.minimum(self._envelope.low[expected], ends.min(axis=0))
-            high = np.maximum(self._envelope.high[expected], ends.max(axis=0))
-            points[:, expected] = np.clip(points[:, expected], low, high)
 
     def _peak(self, points: Floats) -> float:
         """Return the top speed along a path, if it took one second."""

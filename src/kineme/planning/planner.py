@@ -148,7 +148,8 @@ class Planner:
             for number, (step, place) in enumerate(zip(steps, places, strict=True)):
                 use = self.uses[place]
                 follows = number == 0 or self._routes.follows(places[number - 1], place)
-                draft.add(step, self.skills[self.graph.index(use.skill)], use, follows)
+                skill = use.variant or self.skills[self.graph.index(use.skill)]
+                draft.add(step, skill, use, follows)
         except KinemeError as error:
             raise KinemeError(f"Step {number + 1} ({steps[number].skill}): {error}") from error
         return draft
@@ -201,7 +202,7 @@ def learn_planner(
     graph = learn_graph([skill.name for skill in skills], labellings, by_name)
     labelled = [(by_name[labels.demo], labels) for labels in labellings if labels.demo in by_name]
     envelope = Envelope.of(anatomy, demos)
-    uses = learn_uses(anatomy, envelope, labelled, graph.usual)
+    uses = learn_uses(anatomy, envelope, skills, labelled, graph.usual)
     unseen = [skill for skill in skills if all(use.skill != skill.name for use in uses)]
     uses += tuple(bare_use(anatomy, skill) for skill in unseen)
     return Planner(tuple(skills), graph, uses, envelope)

@@ -40,13 +40,16 @@ def ease(shares: Floats) -> Floats:
     return s * s * s * (10 + s * (6 * s - 15))
 
 
-def join(strokes: Sequence[Stroke], times: Floats) -> Floats:
+def join(strokes: Sequence[Stroke], times: Floats, abrupt: Sequence[int] = ()) -> Floats:
     """Return (3, T, D) positions, velocities and accelerations at increasing times.
 
     The curve starts and ends at rest, and holds its end. Derivatives at rest are exactly 0.
+    The `abrupt` columns have no inertia, so they level off at each join and are not blended.
     """
     ticks = [stroke.duration / (len(stroke.points) - 1) for stroke in strokes]
     states = [_differentiate(s.points, tick) for s, tick in zip(strokes, ticks, strict=True)]
+    for state in states if abrupt else ():
+        state[0, 1:, abrupt] = state[-1, 1:, abrupt] = 0
 
     # The lesser of two rates, or none if they oppose, cannot make either side overshoot.
     arriving = np.array([state[-1, 1:] for state in states[:-1]])

@@ -7,7 +7,7 @@ split into legs wherever a gripper switches, and every leg's end is learned alik
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -19,11 +19,11 @@ from kineme.planning.anatomy import Anatomy
 from kineme.planning.envelope import Envelope
 from kineme.planning.gripper import Switch, first_state, typical
 from kineme.planning.spline import ease
-from kineme.planning.takes import Comparison, Take
+from kineme.planning.takes import Comparison, Span, Take
 from kineme.planning.ties import Tie, learn_ties, moved_together, spread
-from kineme.skills import Skill
+from kineme.skills import Skill, fit_skill
 
-_MOST_TAKES = 40
+_MOST_TAKES, _MOST_VARIANTS, _LEAST_ROWS = 40, 50, 4
 STILL = 0.04
 """The share of the demonstrated range within which a robot counts as not moving."""
 
@@ -78,12 +78,14 @@ class Use:
         start: The place where it starts.
         grips: For each gripper, the switch to the state that it starts with.
         legs: Its parts, in order.
+        variant: The skill fitted to this place alone, if it moves differently elsewhere.
     """
 
     skill: str
     start: Anchor
     grips: tuple[Switch, ...]
     legs: tuple[Leg, ...]
+    variant: Skill | None = None
 
     @property
     def idle(self) -> bool:
@@ -97,6 +99,7 @@ _Moment = tuple[Take, int]
 def learn_uses(
     anatomy: Anatomy,
     envelope: Envelope,
+    skills: Sequence[Skill],
     labelled: Sequence[tuple[Demonstration, Labelling]],
     usual: tuple[str, ...],
 ) -> tuple[Use, ...]:
@@ -113,10 +116,17 @@ def learn_uses(
             # A retried grasp or a different task would blur what these have in common.
             alike = [take for take in takes if take.pattern == model.pattern]
             alike.sort(key=lambda take: take is not model)
-            learner = _Learner(anatomy, envelope, alike[:_MOST_TAKES])
+            comparison = Comparison(alike[:_MOST_TAKES])
+            learner = _Learner(anatomy, envelope, comparison.takes)
             # Ties need several examples, even where the takes were labelled differently.
             estimate = bool(anatomy.objects) and not uses
-            uses += [learner.use(place, estimate) for place in places]
+            for place in places:
+                spans = comparison.spans(place, estimate)
+                use = learner.use(place, spans)
+                skill = next(skill for skill in skills if skill.name == use.skill)
+                if (estimate or usual.count(skill.name) > 1) and len(uses) < _MOST_VARIANTS:
+                    use = replace(use, variant=learner.variant(skill, use, spans))
+                uses.append(use)
     return tuple(uses)
 
 
@@ -132,10 +142,9 @@ class _Learner:
 
     def __init__(self, anatomy: Anatomy, envelope: Envelope, takes: list[Take]) -> None:
         self.anatomy, self.weights, self.takes = anatomy, envelope.weights, takes
-        self.comparison = Comparison(takes)
 
-    def use(self, place: int, estimate: bool) -> Use:
-        model, spans = self.takes[0], self.comparison.spans(place, estimate)
+    def use(self, place: int, spans: list[Span]) -> Use:
+        model = self.takes[0]
         first, last = model.cuts[place : place + 2]
         last += place == len(model.skills) - 1
         inside = sorted((e.row, i) for i, e in enumerate(model.events) if first <= e.row < last)
@@ -154,6 +163,16 @@ class _Learner:
         start = Anchor(self.anatomy.mean(_rows(bounds[0])), self._ties(bounds[0]))
         grips = tuple(self._grip(index, first) for index in range(len(self.anatomy.grippers)))
         return Use(model.skills[place], start, grips, legs)
+
+    def variant(self, skill: Skill, use: Use, spans: list[Span]) -> Skill | None:
+        """Fit a skill to one place, if the move there is not the skill's average move."""
+        here = np.array([use.start.row, use.legs[-1].end.row])
+        average = self.anatomy.aligned(np.array([skill.start, skill.goal]), here[0])
+        misfit = np.linalg.norm(np.diff(here - average, axis=0) * self.weights)
+        pieces = [take.demo.span(a, b + 1) for take, a, b in spans if b - a >= _LEAST_ROWS]
+        if misfit < STILL or skill.periodic or not pieces:
+            return None
+        return fit_skill(skill.name, pieces, primitive=skill.kind)
 
     def _grip(self, gripper: int, row: int) -> Switch:
         """Return a gripper's latest switch before a row of the first take."""
