@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -33,6 +34,10 @@ def test_a_small_job_runs_in_new_processes_without_the_slow_imports(tmp_path):
     _, labelling = run("label", out, data, "-o", tmp_path / "again.csv")
     assert (tmp_path / "again.csv").read_text() == (out / "segments.csv").read_text()
     assert not (learning | labelling) & {"sklearn", "pandas", "scipy.signal", "loky", "distributed"}
+
+
+def test_the_version_is_the_packages(kineme):
+    assert kineme("--version").out == f"kineme {version('kineme')}\n"
 
 
 def test_a_system_error_is_a_refusal(kineme, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 import kineme
 from kineme import KinemeError, Segment
 from tests.library.recordings import MOVES, contents, simulate, truth, write_demos, write_rows
+from tests.robot.arms import ARMS
 
 
 def test_the_true_skills_are_found_and_fitted(library):
@@ -32,6 +33,29 @@ def test_paths_and_demonstrations_give_the_same_files(library, folder, tmp_path)
 def test_arrays_are_learned_from():
     arrays = [simulate(number)[0][:, 1:] for number in range(3)]
     assert kineme.learn(arrays, rate=30).labels.demos == ("demo_0", "demo_1", "demo_2")
+
+
+def test_a_robot_adds_the_tools_pose_to_skills_but_is_not_needed_to_label(tmp_path):
+    pytest.importorskip("pinocchio")
+    arm = ARMS["ur5"]
+    paths = [np.tile(simulate(number)[0][:, 1:], 2) + arm.home for number in range(3)]
+    logs = [dict(zip(arm.names, path.T, strict=True)) for path in paths]
+    library = kineme.learn(logs, robot=kineme.Robot.load(arm.urdf), out=tmp_path)
+    assert kineme.Role.POSITION in {channel.role for channel in library.plan().channels}
+    assert list(kineme.load(tmp_path).label(logs)) == list(library.labels)
+
+
+def test_muscle_signals_give_skills_a_stiffness(tmp_path):
+    noise = np.random.default_rng(0)
+    logs = []
+    for number in range(3):
+        times, *path = simulate(number)[0].T
+        at = np.arange(0, times[-1], 0.001)
+        log = {name: np.interp(at, times, axis) for name, axis in zip("xyz", path, strict=True)}
+        logs.append(log | {"time": at, "emg1": noise.normal(0, 0.1 + log["z"])})
+    library = kineme.learn(logs, out=tmp_path)
+    assert kineme.Role.STIFFNESS in {channel.role for channel in library.plan().channels}
+    assert any("envelope" in note for note in library.labels.notes)
 
 
 def test_a_sample_is_enough_to_label_everything(folder, small_batches):

@@ -2,32 +2,52 @@
 
 import atexit
 import gc
-import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
 from kineme.core.errors import KinemeError
 
+_COMMANDS = (
+    *("inspect", "learn", "label", "rename", "evaluate", "annotate"),
+    *("plan", "ros", "record", "replay", "stiffness", "compare"),
+)
 _REFUSED = 2
 
 
 def build_app() -> typer.Typer:
-    """Gather the `command` of each module of this package, under the module's name."""
+    """Gather the `command` of each module, under the module's name."""
     app = typer.Typer(
         help="Turn robot demonstrations into reusable skills.",
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    app.callback()(lambda: None)
-    for module in pkgutil.iter_modules(__path__):
-        if command := getattr(import_module(f"{__name__}.{module.name}"), "command", None):
-            app.command(module.name)(command)
+    app.callback()(_options)
+    for name in _COMMANDS:
+        app.command(name)(import_module(f"{__name__}.{name}").command)
     return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"kineme {version('kineme')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Hold the options that come before a command."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

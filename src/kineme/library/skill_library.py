@@ -275,7 +275,11 @@ def rename(out: str | Path, names: Mapping[str, str]) -> SkillLibrary:
 
 def given(reading: Mapping[str, Any]) -> dict[str, Any]:
     """Return the reading options that are set."""
-    return {key: value for key, value in reading.items() if value not in (None, (), [], {})}
+    return {
+        key: value
+        for key, value in reading.items()
+        if (value if key in ("channels", "roles", "tasks") else value is not None)
+    }
 
 
 def _check_names(known: Sequence[str], names: Mapping[str, str]) -> None:
