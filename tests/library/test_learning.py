@@ -40,7 +40,7 @@ def test_a_robot_adds_the_tools_pose_to_skills_but_is_not_needed_to_label(tmp_pa
     arm = ARMS["ur5"]
     paths = [np.tile(simulate(number)[0][:, 1:], 2) + arm.home for number in range(3)]
     logs = [dict(zip(arm.names, path.T, strict=True)) for path in paths]
-    library = kineme.learn(logs, robot=kineme.Robot.load(arm.urdf), out=tmp_path)
+    library = kineme.learn(logs, robot=kineme.Robot.load(arm.urdf, units="rad,m"), out=tmp_path)
     assert kineme.Role.POSITION in {channel.role for channel in library.plan().channels}
     assert list(kineme.load(tmp_path).label(logs)) == list(library.labels)
 

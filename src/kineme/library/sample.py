@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +87,7 @@ def outlandish(demos: Sequence[Demonstration]) -> list[str]:
     usual = np.quantile(sizes, 0.9, axis=0, method="lower")
     beyond = (sizes > 10 * usual) & (usual > 0)
     spread, speed, duration, step = (2 * beyond.sum(axis=2) > (usual > 0).sum(axis=1)).T
-    return [demos[place].name for place in np.flatnonzero(spread | speed | duration & step)]
+    return [demo.name for demo in compress(demos, spread | speed | duration & step)]
 
 
 def _sizes(demo: Demonstration) -> Floats:
