@@ -33,6 +33,7 @@ def test_stale_rows_are_dropped_unless_asked_for():
     path = arc(U)
     path[0] += 0.5
     assert np.allclose(align([U], [path]).positions[0, 0], path[1])
+    assert np.allclose(align([U], [path[::-1]]).positions[0, -1], path[1])
     assert np.allclose(align([U], [path], trim=False).positions[0, 0], path[0])
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from kineme.core.arrays import Floats, as_signal, interpolate
 from kineme.core.errors import KinemeError
 from kineme.primitives.inputs import FEWEST_SAMPLES, Samples, as_sample_sets
-from kineme.primitives.smoothing import stale_rows
+from kineme.primitives.smoothing import sound_rows
 
 _MOST_SAMPLES = 20_000
 _WARP_SAMPLES = 200
@@ -94,9 +94,9 @@ def align(
 
 
 def _fresh(source: Samples) -> Floats:
-    """Replace stale opening rows by the first one that belongs to the motion."""
-    stale = stale_rows(source.u, source.positions)
-    return np.pad(source.positions[stale:], ((stale, 0), (0, 0)), mode="edge")
+    """Replace stale opening rows, and a glitch at the end, by the nearest sound row."""
+    sound = sound_rows(source.u, source.positions)
+    return source.positions[np.arange(len(source.u)).clip(sound.start, sound.stop - 1)]
 
 
 def _resample(
