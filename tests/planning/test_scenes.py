@@ -8,7 +8,7 @@ from kineme.core.channels import Channel, Role
 from kineme.core.errors import KinemeError
 from kineme.planning import Scene, Step, read_scene, read_steps
 from kineme.sim import layout_of, random_layout, supports
-from tests.planning.tasks import EXAMPLE, STYLES, XYZ, planner_of, recut, through
+from tests.planning.tasks import EXAMPLE, STYLES, XYZ, labelling, planner_of, recut, through
 
 BUTTONS = XYZ + tuple(
     Channel(f"{name}_{axis}", Role.OBJECT_POSITION, part=name, axis=axis)
@@ -84,6 +84,18 @@ def test_a_goal_or_another_object_also_holds_for_the_grasp_and_release_that_foll
     final = layout_of(plan.positions[-1])
     assert final["blue_cube"][:2] == pytest.approx((0.6, 0.3), abs=0.005)
     assert final["red_cube"][:2] == pytest.approx((0.58, -0.08))
+
+
+def test_a_short_lift_is_not_tied_to_the_cube_in_the_hand(example):
+    labellings = []
+    for demo, labels in zip(*example, strict=True):
+        lift = labels.segments[3].start
+        raised = lift + (demo.values[lift:, 2] > 0.06).argmax()
+        labellings.append(labelling(demo, [(0, "pick"), (lift, "lift"), (raised, "place")]))
+    plan = planner_of(example[0], labellings).plan(
+        ["pick", "lift"], scene=read_scene(EXAMPLE / "scene.yaml")
+    )
+    assert plan.positions[-1, 2] == pytest.approx(0.063, abs=0.005)
 
 
 def test_a_retried_grasp_is_not_planned(example):

@@ -6,7 +6,7 @@ split into legs wherever a gripper switches, and every leg's end is learned alik
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -197,17 +197,18 @@ class _Learner:
         still = bool(np.median(np.linalg.norm(moves, axis=2).max(axis=1)) < STILL)
         relative = still or spread(moves[:, -1]) < 0.5 * spread(scaled[:, -1])
 
-        switch, ties = None, self._ties(ends)
+        carried = moved_together(self.anatomy, first, paths[:, -1])
+        switch, ties = None, self._ties(ends, carried)
         if event is not None:
             # Every take has this switch, whichever skill it was labelled with there.
             switch = self._switch(event)
-            ties = self._ties([(take, take.events[event].row) for take in self.takes]) or ties
+            everywhere = [(take, take.events[event].row) for take in self.takes]
+            ties = self._ties(everywhere, carried) or ties
         end = Anchor(self.anatomy.mean(paths[:, -1]), ties)
-        carried = moved_together(self.anatomy, first, paths[:, -1])
         window = (0.0, 1.0) if still else _window(moves)
         return Leg(phase, end, still, relative, window, carried, switch)
 
-    def _ties(self, moments: list[_Moment]) -> tuple[Tie, ...]:
+    def _ties(self, moments: list[_Moment], carried: Iterable[str] = ()) -> tuple[Tie, ...]:
         """Tie the hands to objects, except those that they brought here, which explain nothing."""
         if not (self.anatomy.objects and self.anatomy.hands):
             return ()
@@ -218,7 +219,7 @@ class _Learner:
             away = np.linalg.norm((past - past[-1]) * self.weights, axis=1) > _AWAY
             earlier.append(past[np.flatnonzero(away).max(initial=0)])
         rows = _rows(moments)
-        brought = moved_together(self.anatomy, np.array(earlier), rows)
+        brought = {*carried, *moved_together(self.anatomy, np.array(earlier), rows)}
         return learn_ties(self.anatomy, rows, [o for o in self.anatomy.objects if o not in brought])
 
 
