@@ -1,6 +1,8 @@
 """Seeded random damage gives a result or a refusal. KINEME_DAMAGE sets the number of rounds."""
 
 import os
+import shutil
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -8,6 +10,8 @@ import pytest
 import kineme
 from kineme import KinemeError, Labelling, Segment
 from kineme.formats import read_segments, write_segments
+from kineme.formats.annotation import annotate
+from kineme.formats.subtasks import SCHEMES
 from tests.formats.writers import WRITERS, simulated
 
 ROUNDS = int(os.environ.get("KINEME_DAMAGE", 12))
@@ -63,6 +67,17 @@ def test_damaged_recordings(format_, tmp_path):
                 assert demo.times[0] == 0
                 assert (np.diff(demo.times) > 0).all()
         assert str(tmp_path) in refusal
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_annotating_a_damaged_dataset(scheme, tmp_path):
+    dataset, out = WRITERS["lerobot3"](tmp_path / "source", simulated([30, 31])), tmp_path / "out"
+    for _ in damage_in_turn(dataset):
+        with suppress(KinemeError):
+            annotate(dataset, [Segment("episode_000000", 0, 9, "lift")], out, scheme)
+            assert (out / "meta/info.json").is_file()
+            shutil.rmtree(out)
+        assert list(tmp_path.iterdir()) == [dataset]
 
 
 def test_damaged_labels(tmp_path):

@@ -121,6 +121,12 @@ def test_an_action_is_a_joint_command_only_if_the_state_follows_it():
     )
 
 
+def test_an_unnamed_action_takes_the_roles_of_the_state_that_follows_it():
+    state = {"j1": wave(0), "j2": wave(1), "gripper": wave(2)}
+    action = np.column_stack(list(state.values()))
+    assert found(state | {"action": action}).endswith("joint:command=34 gripper:command=5")
+
+
 def test_counters_clocks_and_ids_are_left_out_with_a_note():
     noise = ["frame", "header.seq", "episode_id", "wall_time", "motor_temperature_1", "reward"]
     source = {"time": TIME, "a": wave(0), "n": np.arange(60), "when": 1.7e9 + TIME}

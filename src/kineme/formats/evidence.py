@@ -99,14 +99,17 @@ def _find_joints(channels: list[Channel], sample: Floats) -> None:
         plain = channel.role == Role.OTHER and not said & (say.DERIVED | say.OBJECT | say.ROTATION)
         if plain and not channel.command and "state" in said and not moving & set(_MOTION):
             channels[column] = replace(channel, role=Role.JOINT)
-    joints = [i for i, c in enumerate(channels) if c.role == Role.JOINT and not c.command]
+    arm = [
+        i for i, c in enumerate(channels) if c.role in (Role.JOINT, Role.GRIPPER) and not c.command
+    ]
     actions = [i for i, c in enumerate(channels) if c.role == Role.OTHER and c.command]
-    if actions and len(actions) <= len(joints):
-        state, action = sample[:, joints[: len(actions)]], sample[:, actions]
+    if actions and len(actions) <= len(arm):
+        state, action = sample[:, arm[: len(actions)]], sample[:, actions]
         if np.mean((action - state).std(axis=0) < 0.7 * state.std(axis=0)) > 0.5:
-            for column, joint in zip(actions, joints, strict=False):
-                part = channels[joint].part
-                channels[column] = replace(channels[column], role=Role.JOINT, part=part)
+            for column, followed in zip(actions, arm, strict=False):
+                channels[column] = replace(
+                    channels[followed], name=channels[column].name, command=True
+                )
 
 
 def _find_grippers(channels: list[Channel], sample: Floats) -> None:

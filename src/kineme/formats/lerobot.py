@@ -206,7 +206,7 @@ def _table(
         for episode, start, stop in spans(rows)
         if chosen is None or episode in chosen
     ]
-    notes += left_out(dataset.images, "as images") + left_out(others, "as not numbers")
+    notes += left_out(dataset.images, "as images or matrices") + left_out(others, "as not numbers")
     times, roles = timestamps(rows), dataset.grippers(grid.names)
     return Table(str(origin), grid, cut, times, dataset.fps, "xyzw", roles, notes)
 

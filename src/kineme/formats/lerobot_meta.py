@@ -31,7 +31,7 @@ class Dataset:
         fps: Frames a second.
         robot: The robot's type.
         labels: The names of each feature's entries.
-        images: The features that are never decoded.
+        images: The features that are never decoded: images, and other matrices.
         total: The number of episodes that it claims.
     """
 
@@ -53,6 +53,7 @@ class Dataset:
                 key
                 for key, feature in features
                 if feature.get("dtype") in ("video", "image")
+                or len(feature.get("shape") or ()) > 1
                 or math.prod(feature.get("shape") or ()) > WIDEST_VECTOR
             )
             labels = {k: _flattened(feature.get("names")) for k, feature in features}

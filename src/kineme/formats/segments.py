@@ -118,7 +118,9 @@ def _segment(cells: dict[str, str], line: int) -> Segment:
 
 def _row_number(cell: str, title: str, line: int) -> int:
     """Parse 1200, 1200.0, 1.2e3 and 1,200 alike. 1.000 may be one or a thousand, so is refused."""
-    if re.fullmatch(r"[0-9]{1,15}([.,](0{1,2}|0{4,}))?|0[.,]0+", cell):
+    if cell.isascii() and cell.isdigit() and len(cell) < 16:
+        return int(cell)
+    if re.fullmatch(r"[0-9]{1,15}[.,](0{1,2}|0{4,})|0[.,]0+", cell):
         return int(re.split(r"[.,]", cell)[0])
     if re.fullmatch(r"[0-9](\.[0-9]+)?[eE]\+?0?[0-9]", cell) and float(cell).is_integer():
         return int(float(cell))

@@ -54,7 +54,8 @@ OBJECT = _set(
 )
 POSITION = _set("pos position positions xyz translation trans location point xpos p")
 ROTATION = _set(
-    "quat quaternion xquat orientation ori orn rot rotation euler rpy rotvec angle angles axis theta"
+    "quat quaternion xquat orientation ori orn rot rotation euler rpy rotvec angle angles axis "
+    "theta"
 )
 STATE = _set("state states observation observations obs proprio actual measured current present")
 UNIT = _set("mm cm m rad deg n nm")
