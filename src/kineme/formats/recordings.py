@@ -1,5 +1,6 @@
 """Read recordings: all at once with `read`, or in bounded parts with `scan`."""
 
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from kineme.formats.options import Options
 from kineme.formats.table import Piece, Skipped, Table, UnreadableError, reading
 
 _NUMBERED = ("lerobot", "hdf5", "replay")
+_LARGE_BYTES = 32 << 20
 _LAYOUT_EPISODES = 32
 _LAYOUT_VALUES = 10_000_000
 
@@ -61,8 +63,12 @@ class Part:
         Args:
             only: The demonstrations to return. A file's name stands for all that it holds.
         """
-        wanted = None if only is None else set(only)
+        results = self._read(None if only is None else set(only))
+        if self.size > _LARGE_BYTES and (arrow := sys.modules.get("pyarrow")):
+            arrow.default_memory_pool().release_unused()  # or it keeps as much again as the result
+        return results
 
+    def _read(self, wanted: set[str] | None) -> list[Demonstration | Skipped]:
         def is_wanted(name: str) -> bool:
             return wanted is None or name in wanted or name.rpartition("/")[0] in wanted
 
