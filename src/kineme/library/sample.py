@@ -15,7 +15,8 @@ from kineme.core.records import Demonstration, Segment
 from kineme.formats import Skipped
 from kineme.library.source import Source, aliases
 
-SAMPLE_SIZE = 200
+SAMPLE_SIZE = 100
+"""How many demonstrations stand for a set of one task. Several tasks get twice as many."""
 _MOST_TASKS = 1000
 _FEWEST_TO_COMPARE = 4
 _ROWS_COMPARED = 1000
@@ -46,7 +47,8 @@ def draw(source: Source, examples: Sequence[Segment] = (), progress: Progress = 
     """
     names = source.names
     tasks = [task for part in source.parts for task in part.tasks]
-    size = max(SAMPLE_SIZE, min(len(set(tasks)), _MOST_TASKS))
+    kinds = len(set(tasks))
+    size = max(SAMPLE_SIZE * min(kinds, 2), min(kinds, _MOST_TASKS))
     taught = _in_proportion((example.skill, example.demo) for example in examples)
     known = set(names)
     for name in taught:
