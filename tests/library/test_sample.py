@@ -44,7 +44,7 @@ def test_the_sample_spans_the_set_whatever_its_order():
     data = demos(a=2000)
     assert drawn(data) == drawn(data[::-1])[::-1]
     quarters = Counter(int(name[2:]) // 500 for name in drawn(data))
-    assert all(15 < quarters[quarter] < 35 for quarter in range(4))
+    assert all(12 <= quarters[quarter] <= 38 for quarter in range(4))  # 25, within 3 sigma
 
 
 def test_examples_join_the_sample_but_do_not_unbound_it():
