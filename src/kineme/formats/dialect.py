@@ -21,7 +21,6 @@ _DATED = re.compile(r"(\S{6,11}[T ,_]+|\w+ \d+, \d+,? |\d+ \w+ \d+,? )?\d\d?:\d\
 _UNIT = re.compile(r"[(\[].*[)\]]|([mcuµnk]?(m|s|N|V|A|g|N.?m|rad)|sec|deg|°|%|-)(/s.*)?")
 
 _FULL_WIDTH = {0xFF0D: "-", 0xFF0E: "."}
-_VICON = ["frame", "sub frame"]
 _RATE = re.compile(r"[1-9]\d*(\.\d+)?")
 
 Row = list[str]
@@ -92,7 +91,7 @@ def sniff(lines: Sequence[str]) -> Dialect:
         [cell for cell in column if cell not in MISSING] for column in zip(*rows, strict=True)
     ]
     rate = None
-    if [title.lower() for title in titles[:2]] == _VICON:  # it states its rate on a line of its own
+    if _is_vicon(titles):  # it states its rate on a line of its own
         stated = (_cells(line, delimiter)[:1] for line in lines[:skip])
         rate = next((float(row[0]) for row in stated if row and _RATE.fullmatch(row[0])), None)
     decimal = _decimal_mark([line for line in lines[skip:] if not is_blank(line)], delimiter)
@@ -180,9 +179,7 @@ def _titles(rows: list[Row], delimiter: str, width: int) -> Row:
     if delimiter == " " and len(titles) > width:
         titles = re.findall(r"\S+(?: [(\[]\S*[)\]])?", " ".join(titles))
     named = [title for title in titles if title]
-    if len(rows) > 1 and (
-        len(set(named)) < len(named) or [t.lower() for t in titles[:2]] == _VICON
-    ):
+    if len(rows) > 1 and (len(set(named)) < len(named) or _is_vicon(titles)):
         # Motion capture names each marker once, above its X, Y and Z.
         owner, owners = "", iter(rows[-2])
         titles = [
@@ -191,6 +188,10 @@ def _titles(rows: list[Row], delimiter: str, width: int) -> Row:
     if units[:1] in (["ms"], ["us"], ["µs"], ["ns"]):
         titles = [f"{titles[0]} ({units[0]})", *titles[1:]]
     return titles
+
+
+def _is_vicon(titles: Row) -> bool:
+    return [title.lower().split() for title in titles[:2]] == [["frame"], ["sub", "frame"]]
 
 
 def _is_units(row: Row) -> bool:

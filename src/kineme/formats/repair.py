@@ -50,7 +50,7 @@ def repair(times: Floats, values: Floats, channels: Sequence[Channel]) -> list[s
     for group in _rotating(channels):
         if group.form == "quaternion":
             lost = missing[:, group.columns].any(axis=1) | ~values[:, group.columns].any(axis=1)
-            missing[:, group.columns] = lost[:, None]
+            missing[:, group.columns] = np.reshape(lost, (-1, 1))
     empty = [channel.name for channel, gaps in zip(channels, missing.T, strict=True) if gaps.all()]
     if empty:
         raise KinemeError(
