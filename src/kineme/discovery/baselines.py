@@ -15,7 +15,6 @@ _PHASES = 4
 _MOST_CLUSTERS = 16
 _SHORTEST = 4
 _PENALTY = 6.0
-_THRESHOLD = 0.3
 _VARIANCE_FLOOR = 0.1
 
 
@@ -48,9 +47,9 @@ class Baseline:
     ) -> "Baseline":
         """Cluster the segments of all tracks by shape, and start a Markov model from them."""
         root = np.sqrt(weights)
-        spread = np.cov(np.vstack([_features(track) for track in tracks]) * root, rowvar=False)
+        spread = np.cov(np.vstack([track.features for track in tracks]) * root, rowvar=False)
         axes = root[:, None] * np.linalg.eigh(spread)[1][:, -8:]
-        signals = [_features(track) @ axes for track in tracks]
+        signals = [track.features @ axes for track in tracks]
         shapes = np.vstack([_shapes(signal, method)[1] for signal in signals])
         centres, variances, priors = _cluster(shapes, skills, soft=method == "mixture")
         fitted = cls(method, axes, centres, variances, priors, None, np.arange(len(centres)))
@@ -66,16 +65,14 @@ class Baseline:
 
     def labels(self, track: Track) -> Ints:
         """Return the skill of each frame."""
-        signal = _features(track) @ self.axes
+        signal = track.features @ self.axes
         if self.markov:
             return self.numbers[self.markov.decode(signal)]
         lengths, shapes = _shapes(signal, self.method)
         misfit = (shapes[:, None] - self.centres) ** 2 / self.variances + np.log(self.variances)
-        return np.repeat(self.numbers[(misfit.sum(axis=2) / 2 - self.priors).argmin(axis=1)], lengths)
-
-
-def _features(track: Track) -> Floats:
-    return track.moments[:, : track.moments.shape[1] // 2] / track.moments[:, -1:]
+        return np.repeat(
+            self.numbers[(misfit.sum(axis=2) / 2 - self.priors).argmin(axis=1)], lengths
+        )
 
 
 def _shapes(signal: Floats, method: str) -> tuple[Ints, Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from kineme.core.arrays import Ints
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.core.progress import Progress, silent
 from kineme.core.records import Demonstration, Segment
-from kineme.discovery import chains as C
 from kineme.discovery.baselines import Baseline
+from kineme.discovery.chains import LINKS
 from kineme.discovery.corpus import Corpus
 from kineme.discovery.examples import pins_for
 from kineme.discovery.features import Features, Track
@@ -24,6 +25,10 @@ SEARCH_FRAMES = 4_000
 """The search looks at about this many frames for each task. Its result is refined on all."""
 _MOST_SEARCH_FRAMES = 24_000
 _LONGEST_EXCERPT = 2_000
+_MOST_MEASURED = 64
+"""Scales and weights come from at most this many demonstrations."""
+
+T = TypeVar("T")
 
 
 def discover(
@@ -46,37 +51,40 @@ def discover(
     given = tuple(dict.fromkeys(example.skill for example in examples))
     _check(demos, skills, examples, len(given), method)
     # An order that comes from the content keeps the result free of file names.
-    usable = sorted(_usable(demos, 0.0), key=lambda demo: (demo.duration, len(demo)))
-    signals = Signals.fit(usable)
-    usable = _usable(usable, signals.step)
-    frames = [signals.frames(demo) for demo in usable]
-    features = Features.fit(frames)
-    tracks = [features.track(each) for each in frames]
-    pins = [
-        pins_for(demo, [e for e in examples if e.demo == demo.name], given, signals.step, len(t.speed))
-        for demo, t in zip(usable, tracks, strict=True)
-    ]
+    ordered = sorted(_usable(demos, 0.0), key=lambda demo: (demo.duration, len(demo)))
+    signals = Signals.fit(_evenly(ordered, _MOST_MEASURED))
+    frames = {demo: signals.frames(demo) for demo in _usable(ordered, signals.step)}
+    measured = _evenly(list(frames.values()), _MOST_MEASURED)
+    features = Features.fit(measured, signals.interval / signals.step)
+
+    shown, tracks, pins = [], [], []
+    for demo, own in frames.items():
+        track = features.track(own)
+        marks = [example for example in examples if example.demo == demo.name]
+        # A recording in which the robot never started would earn a skill of its own.
+        if marks or track.speed.mean() > 0.05:
+            shown.append(own)
+            tracks.append(track)
+            pins.append(pins_for(demo, marks, given, signals.step, len(track.speed)))
     corpus = Corpus(tracks, pins, features.weights, len(given))
 
     baseline = None
     if method == "joint":
-        budget = min(SEARCH_FRAMES * len({demo.task for demo in usable}), _MOST_SEARCH_FRAMES)
+        budget = min(SEARCH_FRAMES * len({demo.task for demo in frames}), _MOST_SEARCH_FRAMES)
         states = _joint(corpus, budget, skills, progress)
     else:
         baseline = Baseline.fit(method, tracks, features.weights, skills)
         states = corpus.states(np.concatenate([baseline.labels(track) for track in tracks]))
-    numbers = _by_time(corpus, states // C.LINKS)
-    if baseline:
-        # A cluster that nothing was assigned to stands for the first skill.
-        baseline = replace(baseline, numbers=np.pad(numbers, (0, MOST_SKILLS)))
-    states = numbers[states // C.LINKS] * C.LINKS + states % C.LINKS
-
-    names = name_skills(corpus, states // C.LINKS, given)
-    model = SkillModel(names, demos[0].channels, signals, features, corpus.chains(states))
-    model = replace(model, baseline=baseline)
-    misfits = np.array([model.explain(*pair)[2] for pair in zip(tracks, pins, strict=True)])
-    middle = float(np.median(misfits))
-    return replace(model, usual=(middle, max(1.48 * float(np.median(abs(misfits - middle))), 0.03)))
+    numbers = _by_time(corpus, states // LINKS)
+    states = numbers[states // LINKS] * LINKS + states % LINKS
+    return SkillModel(
+        name_skills(corpus, shown, states // LINKS, given),
+        demos[0].channels,
+        signals,
+        features,
+        corpus.chains(states),
+        baseline and replace(baseline, numbers=numbers),
+    ).calibrated(tracks, pins)
 
 
 def _check(
@@ -107,19 +115,21 @@ def _usable(demos: Sequence[Demonstration], step: float) -> list[Demonstration]:
     return usable
 
 
+def _evenly(items: Sequence[T], most: int) -> list[T]:
+    count = min(most, len(items))
+    return [items[(2 * place + 1) * len(items) // (2 * count)] for place in range(count)]
+
+
 def _joint(corpus: Corpus, budget: int, skills: int | None, progress: Progress) -> Ints:
     """Search an even sample of the frames, with all the marked ones, and refine on the whole."""
-    edges = np.concatenate(
-        [
-            np.linspace(a, b, -((a - b) // _LONGEST_EXCERPT), endpoint=False, dtype=np.int64)
-            for a, b in zip(corpus.bounds, corpus.bounds[1:], strict=False)
-        ]
-    )
     if len(corpus) <= budget:
         return search(corpus, skills, progress).states
-    excerpts = np.split(np.arange(len(corpus)), edges[1:])
-    wanted = max(len(excerpts) * budget // len(corpus), min(len(excerpts), 6))
-    even = ((np.arange(wanted) + 0.5) * len(excerpts) / wanted).astype(np.int64)
+    excerpts = [
+        excerpt
+        for demo in corpus.split(np.arange(len(corpus)))
+        for excerpt in np.array_split(demo, -(-len(demo) // _LONGEST_EXCERPT))
+    ]
+    even = _evenly(range(len(excerpts)), max(len(excerpts) * budget // len(corpus), 6))
     chosen = [e for i, e in enumerate(excerpts) if i in even or corpus.pins[e].max() >= 0]
     sample = Corpus(
         [Track(*(field[excerpt] for field in corpus.track)) for excerpt in chosen],
@@ -133,10 +143,14 @@ def _joint(corpus: Corpus, budget: int, skills: int | None, progress: Progress) 
 
 
 def _by_time(corpus: Corpus, labels: Ints) -> Ints:
-    """Return new numbers for the skills: the user's first, then by when they tend to happen."""
-    phases = np.concatenate([np.arange(n) / n for n in np.diff(corpus.bounds)])
-    frames = np.bincount(labels, minlength=corpus.known)
-    when = np.bincount(labels, phases, corpus.known) / np.maximum(frames, 1) + 2 * (frames == 0)
+    """Return new numbers for the skills: the user's first, then by when they tend to happen.
+
+    A number that labels nothing stands for the first skill.
+    """
+    phases = np.concatenate([np.arange(length) / length for length in np.diff(corpus.bounds)])
+    frames = np.bincount(labels, minlength=MOST_SKILLS)
+    when = np.where(
+        frames, np.bincount(labels, phases, MOST_SKILLS) / np.maximum(frames, 1), np.inf
+    )
     when[: corpus.known] = -1
-    numbers = np.argsort(np.argsort(when, kind="stable"))
-    return np.where((frames > 0) | (when < 0), numbers, 0)
+    return np.where(when < np.inf, np.argsort(np.argsort(when, kind="stable")), 0)

@@ -39,11 +39,13 @@ def honour(
 ) -> tuple[Segment, ...]:
     """Lay the marks over the spans that were found, and return segments that cover the rows."""
     spans = [span for span in found if span[0] < span[1]]
-    if marks:
+    if marks or len(spans) < len(found):
         spans = _overlay(spans, marks, len(demo))
     times, last = demo.times, len(demo) - 1
     return tuple(
-        Segment(demo.name, start, stop, skill, float(times[start]), float(times[min(stop, last)]), sure)
+        Segment(
+            demo.name, start, stop, skill, float(times[start]), float(times[min(stop, last)]), sure
+        )
         for start, stop, skill, sure in spans
     )
 

@@ -45,59 +45,24 @@ def blur(signal: Floats, sigma: float) -> Floats:
 
 
 @kernel
-def valley_depth(speed: Floats, reach: int) -> Floats:
+def relative_speed(speed: Floats, reach: int) -> Floats:
     """Return the speed as a share of the peaks within `reach` frames before and after."""
-    depth = np.empty(len(speed))
+    shares = np.empty(len(speed))
     for frame in range(len(speed)):
         before = after = speed[frame]
         for shift in range(1, reach + 1):
             before = max(before, speed[max(frame - shift, 0)])
             after = max(after, speed[min(frame + shift, len(speed) - 1)])
-        depth[frame] = speed[frame] / np.sqrt(before * after)
-    return depth
+        shares[frame] = speed[frame] / np.sqrt(before * after)
+    return shares
 
 
 @kernel
-def repetition(motion: Floats, heading: Floats, longest: int) -> Floats:
-    """Score from 0 to 1 how well each frame repeats the motion one cycle earlier or later.
-
-    At some lag, the headings must agree for half a cycle, and the path between must close.
-    """
-    count, width = motion.shape
-    travelled, power = np.zeros(count), np.zeros(count)
-    for frame in range(count):
-        stride = 0.0
-        for j in range(width):
-            stride += (motion[frame, j] - motion[max(frame - 1, 0), j]) ** 2
-            power[frame] += heading[frame, j] ** 2 / 2
-        travelled[frame] = travelled[max(frame - 1, 0)] + np.sqrt(stride)
-    best, sums = np.zeros(count), np.zeros((count + 1, 4))
-    for lag in range(3, min(longest, count // 2)):
-        pairs = count - lag
-        for a in range(pairs):
-            agreement = gap = 0.0
-            for j in range(width):
-                agreement += heading[a, j] * heading[a + lag, j]
-                gap += (motion[a, j] - motion[a + lag, j]) ** 2
-            sums[a + 1, 0] = sums[a, 0] + agreement
-            sums[a + 1, 1] = sums[a, 1] + power[a] + power[a + lag] + 0.1 * width
-            sums[a + 1, 2] = sums[a, 2] + np.sqrt(gap)
-            sums[a + 1, 3] = sums[a, 3] + travelled[a + lag] - travelled[a] + 1e-9
-        for a in range(pairs):
-            low, high = max(a - lag // 4 - 1, 0), min(a + lag // 4 + 2, pairs)
-            alike = (sums[high, 0] - sums[low, 0]) / (sums[high, 1] - sums[low, 1])
-            closed = 1 - 2 * (sums[high, 2] - sums[low, 2]) / (sums[high, 3] - sums[low, 3])
-            score = alike * max(closed, 0.0)
-            best[a], best[a + lag] = max(best[a], score), max(best[a + lag], score)
-    return best
-
-
-@kernel
-def latch(widths: Floats, travel: float, hold: int) -> Floats:
-    """Return +1 or -1 for the direction of each gripper's last move, or 0 if it never moves.
+def latch(widths: Floats, sides: Floats, travel: float, hold: int) -> Floats:
+    """Return +1 or -1 for the direction of each gripper's last move.
 
     A move covers `travel` and stays there for `hold` frames, so a glitch is none. It is dated at
-    its fastest frame. Before the first move stands its opposite.
+    its fastest frame. Before the first move stands its opposite, and `sides` if there is none.
     """
     result = np.zeros(widths.shape)
     for j in range(widths.shape[1]):
@@ -119,5 +84,5 @@ def latch(widths: Floats, travel: float, hold: int) -> Floats:
                     result[other, j] = -side
                 since = moment
         for other in range(since, len(widths)):
-            result[other, j] = side
+            result[other, j] = side or sides[j]
     return result

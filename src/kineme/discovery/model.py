@@ -1,9 +1,8 @@
 """The learned model, which labels any demonstration with the same skills."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,20 +11,19 @@ from kineme.core.arrays import Floats, Ints
 from kineme.core.channels import Channel
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.core.records import Demonstration, Labelling, Segment
-from kineme.discovery import chains as C
 from kineme.discovery.baselines import Baseline
-from kineme.discovery.chains import Chains, pin
+from kineme.discovery.chains import LINKS, Chains, pin
 from kineme.discovery.examples import honour, pins_for
 from kineme.discovery.features import Features, Track
+from kineme.discovery.online import OnlineSegmenter
 from kineme.discovery.signals import Signals
-
-if TYPE_CHECKING:
-    from kineme.discovery.online import OnlineSegmenter
 
 FEWEST_ROWS = 5
 MOST_FRAMES = 5_000_000
 _SHARPNESS = 6.0
 """Scores are averages over features. This many of them are taken to be independent."""
+_LEAST_DEVIATION = (0.05, 1.0, 0.1)
+"""Of fit, route and log-length, so that near copies do not make every difference alarming."""
 
 
 @stored("skill_model")
@@ -39,8 +37,8 @@ class SkillModel:
         signals: How rows become frames.
         features: How frames become evidence.
         chains: What each skill looks like, and which follows which.
-        usual: The median and the robust deviation of the demonstrations' misfit.
         baseline: The simpler method that assigns the skills, if one was asked for.
+        usual: (2, 3) the median and robust deviation of a demonstration's fit, route and length.
     """
 
     names: tuple[str, ...]
@@ -48,8 +46,8 @@ class SkillModel:
     signals: Signals
     features: Features
     chains: Chains
-    usual: tuple[float, float] = (0.0, 1.0)
     baseline: Baseline | None = None
+    usual: Floats = field(default_factory=lambda: np.ones((2, 3)))
 
     def label(self, demo: Demonstration, examples: Sequence[Segment] = ()) -> Labelling:
         """Cover a demonstration with segments. Rows that `examples` mark keep their marks."""
@@ -58,11 +56,11 @@ class SkillModel:
         marks = [example for example in examples if example.demo == demo.name]
         track = self.features.track(self.signals.frames(demo))
         pins = pins_for(demo, marks, self.names, self.signals.step, len(track.speed))
-        states, scores, misfit = self.explain(track, pins)
-        labels = states // C.LINKS
+        states, scores = self._decode(track, pins)
+        labels = states // LINKS
         starts = np.flatnonzero(np.diff(labels, prepend=-1))
         cuts = starts[1:] if self.baseline else _between_frames(starts[1:], states, scores, track)
-        rows = np.searchsorted(demo.times, cuts * self.signals.step).tolist()
+        rows = np.searchsorted(demo.times, np.sort(cuts) * self.signals.step).tolist()
         beliefs = _confidence(scores, labels, starts).tolist()
         found = [
             (start, stop, self.names[skill], belief)
@@ -70,26 +68,17 @@ class SkillModel:
                 pairwise([0, *rows, len(demo)]), labels[starts].tolist(), beliefs, strict=True
             )
         ]
-        return Labelling(
-            demo.name, honour(demo, found, marks), (misfit - self.usual[0]) / self.usual[1]
-        )
+        traits = self._traits(track, states, scores)
+        unusual = float(np.max(np.abs(traits - self.usual[0]) / self.usual[1]))
+        return Labelling(demo.name, honour(demo, found, marks), unusual)
 
-    def explain(self, track: Track, pins: Ints) -> tuple[Ints, Floats, float]:
-        """Return each frame's state, every state's score, and how badly the whole fits."""
-        scores = track.moments @ self.chains.emissions
-        steered = scores
-        if self.baseline:
-            pins = np.where(pins >= 0, pins, self.baseline.labels(track))
-        if pins.max() >= 0:
-            pin(steered := scores.copy(), pins)
-        _, states = self.chains.decode(steered, track.cut_costs, np.array([0, len(scores)]))
-        if self.baseline:
-            states = pins * C.LINKS + states % C.LINKS
-        labels, edge = states // C.LINKS, len(self.names)
-        route = np.concatenate([[edge], labels[np.diff(labels, prepend=-1) != 0], [edge]])
-        surprise = -self.chains.order[route[:-1], route[1:]].mean()
-        fit = scores[np.arange(len(states)), states].sum() / track.moments[:, -1].sum()
-        return states, scores, float(surprise / _SHARPNESS - fit)
+    def calibrated(self, tracks: Sequence[Track], pins: Sequence[Ints]) -> "SkillModel":
+        """Return the model with these demonstrations as its idea of what is usual."""
+        pairs = zip(tracks, pins, strict=True)
+        traits = np.array([self._traits(track, *self._decode(track, own)) for track, own in pairs])
+        middle = np.median(traits, axis=0)
+        deviation = np.maximum(1.48 * np.median(np.abs(traits - middle), axis=0), _LEAST_DEVIATION)
+        return replace(self, usual=np.array([middle, deviation]))
 
     def renamed(self, names: Mapping[str, str]) -> "SkillModel":
         """Return the model with the given old names replaced by new ones."""
@@ -98,16 +87,34 @@ class SkillModel:
                 raise UnknownNameError("skill", old, self.names)
         return replace(self, names=tuple(names.get(name, name) for name in self.names))
 
-    def online(self) -> "OnlineSegmenter":
+    def online(self) -> OnlineSegmenter:
         """Return a segmenter that takes one sample at a time."""
-        from kineme.discovery.online import OnlineSegmenter
-
         return OnlineSegmenter(self)
+
+    def _decode(self, track: Track, pins: Ints) -> tuple[Ints, Floats]:
+        """Return each frame's state, and its score in every state."""
+        scores = self.chains.scores(track.moments)
+        if self.baseline:
+            pins = np.where(pins >= 0, pins, self.baseline.labels(track))
+        steered = scores.copy()
+        if pins.max() >= 0:
+            pin(steered, pins)
+        _, states = self.chains.decode(steered, track.cut_costs, np.array([0, len(scores)]))
+        return (pins * LINKS + states % LINKS if self.baseline else states), scores
+
+    def _traits(self, track: Track, states: Ints, scores: Floats) -> Floats:
+        """Return how well the frames fit, how likely the route is, and the log of the length."""
+        fit = scores[np.arange(len(states)), states].sum() / track.moments[:, -1].sum()
+        edge = [len(self.names)]
+        route = np.concatenate([edge, states // LINKS, edge])
+        turns = np.flatnonzero(route[1:] != route[:-1])
+        likelihood = self.chains.order[route[turns], route[turns + 1]].sum()
+        return np.array([fit, likelihood, np.log(len(states))])
 
 
 def unfit(demo: Demonstration, step: float = 0.0) -> str:
     """Say why a demonstration cannot be segmented in frames of `step` seconds, if it cannot."""
-    if len(demo) < FEWEST_ROWS or demo.duration < C.LINKS * step:
+    if len(demo) < FEWEST_ROWS or demo.duration < LINKS * step:
         return f"{demo.name} is too short to segment: {len(demo)} rows, {demo.duration:.3g} s."
     if step and demo.duration > MOST_FRAMES * step:
         return (
@@ -129,6 +136,6 @@ def _between_frames(cuts: Ints, states: Ints, scores: Floats, track: Track) -> F
 def _confidence(scores: Floats, labels: Ints, starts: Ints) -> Floats:
     """Return how well each segment's own skill beats the others, on average over its frames."""
     chance = np.exp(_SHARPNESS * (scores - scores.max(axis=1, keepdims=True)))
-    chance = chance.reshape(len(scores), -1, C.LINKS).max(axis=2)
+    chance = chance.reshape(len(scores), -1, LINKS).max(axis=2)
     own = chance[np.arange(len(labels)), labels] / chance.sum(axis=1)
     return np.add.reduceat(own, starts) / np.diff(starts, append=len(labels))

@@ -4,131 +4,81 @@ Refinement alone stays near where it starts. So the search starts from several l
 then tries to split and to remove each skill, always keeping the best labelling of each size.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from kineme.core.arrays import Ints
 from kineme.core.progress import Progress
-from kineme.discovery import chains as C
 from kineme.discovery.corpus import Corpus, Fit
+from kineme.discovery.proposals import Proposals
 
 MOST_SKILLS = 64
-SKILL_PRICE = 0.033
-"""The score per frame that a further skill must add."""
-EXAMPLE_PRICE = 2.0
+SKILL_PRICE = 0.06
+"""Skill number K must add this much, over the root of K, to the worth of the average frame."""
 _LOOK_AHEAD = 2
-ROUNDS, CP, KEEP = 1, 0, 3
+_ALWAYS_TRIED = 7
 
 
 def search(corpus: Corpus, skills: int | None, progress: Progress) -> Fit:
     """Return the best labelling with `skills` skills, or with as many as earn their price."""
-    best: dict[int, Fit] = {}
-    fewest = max(corpus.known, 1)
-
-    def attempt(candidates: Iterable[Ints]) -> None:
-        """Refine every candidate a little, and the most promising ones fully."""
-        fits = [corpus.refine(states, 1) for states in candidates]
-        for rounds, kept in ((2, KEEP), (10, 1)):
-            fits = sorted(fits, key=lambda fit: -fit.merit)
-            sizes = sorted({fit.count for fit in fits})
-            fits = [fit for n in sizes for fit in [f for f in fits if f.count == n][:kept]]
-            fits = [corpus.refine(fit.states, rounds) for fit in fits]
-        for fit in fits:
-            if fit.count not in best or fit.merit > best[fit.count].merit + 1e-9:
-                best[fit.count] = fit
-
-    def chosen() -> Fit:
-        if skills:
-            return best[min(best, key=lambda count: (abs(count - skills), count))]
-        price = SKILL_PRICE * (EXAMPLE_PRICE if corpus.known else 1)
-        return max(best.values(), key=lambda fit: fit.score - price * fit.count)
-
-    attempt([corpus.states(corpus.pins if corpus.known else np.zeros(len(corpus), np.int64))])
-    count = fewest
-    while count < (last := min((skills or chosen().count) + _LOOK_AHEAD, MOST_SKILLS)):
-        progress("Finding skills", count, last + 1)
-        count += 1
-        attempt([corpus.states(_slices(corpus, count))])
-        if CP: attempt([corpus.states(_clusters(corpus, count))])
-        attempt(map(corpus.states, _splits(corpus, best[max(n for n in best if n < count)])))
-    for r in range(ROUNDS):
-      if r:
-        for count in range(max(fewest, chosen().count - 2), last):
-            if count in best: attempt(map(corpus.states, _splits(corpus, best[count])))
-      for count in range(last, max(fewest, chosen().count - _LOOK_AHEAD), -1):
-        if count in best:
-            states = best[count].states
-            labels = states // C.LINKS
-            attempt(np.where(labels == gone, -1, states) for gone in range(corpus.known, count))
-    progress("Finding skills", 1, 1)
-    search.best = best
-    return chosen()
-
-
-def _clusters(corpus, count):
-    from kineme.segmentation import change_points
-    from scipy.cluster.hierarchy import linkage, fcluster
-    if not hasattr(corpus, "cp"):
-        m = corpus.track.moments; x = m[:, :len(corpus.weights)] / m[:, -1:] * np.sqrt(corpus.weights)
-        st = np.concatenate([a + np.array([0, *change_points(x[a:b], penalty=CP, min_length=4)]) for a, b in zip(corpus.bounds, corpus.bounds[1:])]).astype(int)
-        en = np.append(st[1:], len(x)); corpus.cp = st, en, linkage(corpus.means(st, en), "ward")
-    st, en, Z = corpus.cp
-    return _agree(corpus, np.repeat(fcluster(Z, count, "maxclust") - 1, en - st).astype(np.int64), count)
-
-
-def _slices(corpus: Corpus, count: int) -> Ints:
-    """Cut every demonstration into equal parts, as if all showed the same skills in order."""
-    labels = np.concatenate([np.arange(n) * count // n for n in np.diff(corpus.bounds)])
-    return _agree(corpus, labels, count)
-
-
-def _agree(corpus: Corpus, labels: Ints, count: int) -> Ints:
-    """Renumber labels so that each of the user's skills takes over the one it overlaps most."""
-    overlap = np.zeros((count, corpus.known))
-    marked = corpus.pins >= 0
-    np.add.at(overlap, (labels[marked], corpus.pins[marked]), 1)
-    numbers = corpus.known + np.arange(count)
-    for _ in range(corpus.known):
-        label, skill = np.unravel_index(overlap.argmax(), overlap.shape)
-        numbers[label], overlap[label], overlap[:, skill] = skill, -1, -1
-    return numbers[labels]
-
-
-def _splits(corpus: Corpus, fit: Fit) -> Iterator[Ints]:
-    """Yield labellings with one more skill."""
-    labels = fit.states // C.LINKS
-    starts, stops = corpus.spans(labels)
-
-    def given(firsts: Iterable[int], ends: Iterable[int]) -> Ints:
-        changed = labels.copy()
-        for first, end in zip(firsts, ends, strict=True):
-            changed[first:end] = fit.count
-        return changed
-
-    for skill in np.unique(labels):
-        first, end = starts[labels[starts] == skill], stops[labels[starts] == skill]
-        length = end - first
-        # One skill may be two in a row: cut it early, late, or where a cut is cheapest.
-        yield given(first, first + length // 3)
-        yield given(end - length // 3, end)
-        middles = zip(first + length // 5, end - length // 5, strict=True)
-        yield given([a + int(corpus.track.cut_costs[a:b].argmin()) for a, b in middles], end)
-        # Or it may be two kinds of segment.
-        if len(first) > 1:
-            means = corpus.means(first, end)
-            means -= means.mean(axis=0)
-            side = np.linalg.svd(means * np.sqrt(length)[:, None], full_matrices=False)[0][:, 0]
-            far = side * side[np.abs(side).argmax()] > 0
-            yield given(first[far], end[far])
-
-    # The new skill may be the pauses, or the stretch that the model explains worst.
-    speed = corpus.track.speed
-    yield np.where(speed <= np.quantile(speed, 0.15), fit.count, labels)
-    emissions = corpus.chains(fit.states).emissions.T[fit.states]
-    scores = np.einsum("ij,ij->i", corpus.track.moments, emissions)
-    scores = np.convolve(np.where(corpus.pins < 0, scores, 0), np.ones(15))[7:-7]
+    propose, board = Proposals(corpus), _Board(corpus, skills)
+    size = max(corpus.known, 1)
+    for states in propose.from_examples() if corpus.known else [propose.slices(1)]:
+        board.attempt([states])
+    while size < (largest := board.largest_worth_trying()):
+        progress("Finding skills", size, largest + 1)
+        size += 1
+        board.attempt([propose.slices(size)])
+        board.attempt([propose.clusters(size)])
+        board.vary(max(n for n in board.best if n < size), propose.splits)
     for _ in range(2):
-        worst = int(scores.argmin())
-        yield given([max(worst - 7, 0)], [worst + 8])
-        scores[max(worst - 30, 0) : worst + 30] = np.inf
+        smallest = max(board.chosen().size - _LOOK_AHEAD, 1)
+        for size in range(smallest, min(board.chosen().size + 1, largest)):
+            board.vary(size, propose.splits)
+        for size in range(largest, smallest, -1):
+            board.vary(size, propose.removals)
+    progress("Finding skills", 1, 1)
+    return board.chosen()
+
+
+class _Board:
+    """The best labelling found so far at each number of skills."""
+
+    def __init__(self, corpus: Corpus, wanted: int | None) -> None:
+        self.best: dict[int, Fit] = {}
+        self._corpus, self._wanted = corpus, wanted
+        self._varied: set[tuple[object, int, float]] = set()
+
+    def attempt(self, candidates: Iterable[Ints]) -> None:
+        """Refine every candidate once, the most promising a little more, and the best fully."""
+        fits = [self._corpus.refine(states, 1) for states in candidates]
+        for kept, rounds in ((3, 2), (1, 10)):
+            fits.sort(key=lambda fit: (-fit.size, -fit.merit))
+            fits = [self._corpus.refine(fit.states, rounds) for fit in fits[:kept]]
+        for fit in fits:
+            if fit.size not in self.best or fit.merit > self.best[fit.size].merit + 1e-9:
+                self.best[fit.size] = fit
+
+    def vary(self, size: int, changes: Callable[[Fit], Iterable[Ints]]) -> None:
+        """Attempt changes to the best labelling of a size, unless it has had them already."""
+        fit = self.best.get(size)
+        if fit and (key := (changes, size, round(fit.merit, 3))) not in self._varied:
+            self._varied.add(key)
+            self.attempt(changes(fit))
+
+    def chosen(self) -> Fit:
+        """Return the labelling nearest the wanted size, or the one worth most after its price."""
+        if wanted := self._wanted:
+            return self.best[min(self.best, key=lambda size: (abs(size - wanted), size))]
+        # The user's examples set the granularity, so a skill beside theirs must be clearer still.
+        price = SKILL_PRICE * (2 if self._corpus.known else 1)
+        return max(
+            self.best.values(),
+            key=lambda fit: (fit.score + fit.merit) / 2 - 2 * price * np.sqrt(fit.size),
+        )
+
+    def largest_worth_trying(self) -> int:
+        """Return a size a little past the chosen one, since removals improve the sizes below."""
+        size = self._wanted or max(self.chosen().size, _ALWAYS_TRIED - _LOOK_AHEAD)
+        return min(size + _LOOK_AHEAD, MOST_SKILLS)

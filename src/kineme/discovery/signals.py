@@ -14,16 +14,13 @@ from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
 from kineme.discovery.filters import frame_means
 
-FRAMES_PER_DEMO = 150
+FRAMES_PER_DEMO = 120
 FRAMES_PER_TURN = 2.5
 """Frames are shortened until a motion keeps its direction for this many of them."""
 MOST_MOTION_AXES = 14
-SHARED_SCALE = 0.2
-"""The share of its neighbours' variance that a channel's scale includes, so that an axis which
-barely moves stays small."""
 
 _POSE = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
-_CONTEXT = (Role.EFFORT, Role.STIFFNESS, Role.EMG, Role.OTHER)
+_CONTEXT = (Role.EFFORT, Role.STIFFNESS, Role.OTHER)
 
 
 class Frames(NamedTuple):
@@ -50,6 +47,7 @@ class Signals:
             is the side that its first sample is turned to.
         axes: (motion channels, axes). Many motion channels are reduced to their principal axes.
         step: The length of a frame, in seconds.
+        interval: The usual time between two rows, in seconds.
     """
 
     names: tuple[str, ...]
@@ -59,6 +57,7 @@ class Signals:
     hemispheres: Floats
     axes: Floats
     step: float
+    interval: float
 
     @classmethod
     def fit(cls, demos: Sequence[Demonstration]) -> "Signals":
@@ -79,6 +78,7 @@ class Signals:
             hemispheres=_hemispheres(demos, used),
             axes=np.eye(len(fields[0])),
             step=float(np.median([demo.duration for demo in demos])) / FRAMES_PER_DEMO,
+            interval=float(np.median([demo.duration / (len(demo) - 1) for demo in demos])),
         )
         rows = np.vstack([signals.rows(demo) for demo in demos])
         axes = _principal_axes(rows[:, : len(fields[0])])
@@ -111,10 +111,9 @@ class Signals:
 
     def _paced(self, demos: Sequence[Demonstration]) -> "Signals":
         """Shorten the frames until they resolve the motion, or the rows run out."""
-        interval = np.median([demo.duration / (len(demo) - 1) for demo in demos])
         some = demos[:: -(-len(demos) // 16)]
         signals = self
-        while signals.step / np.sqrt(2) > interval * 0.7:
+        while signals.step / np.sqrt(2) > 0.7 * self.interval:
             if _turn([signals.frames(demo).motion for demo in some]) >= FRAMES_PER_TURN:
                 break
             signals = replace(signals, step=signals.step / np.sqrt(2))
@@ -144,8 +143,9 @@ def _choose(channels: Sequence[Channel], alive: Bools) -> list[list[int]]:
 
     def having(*roles: Role) -> list[int]:
         found = [i for i, channel in enumerate(channels) if channel.role in roles and alive[i]]
-        measured = [i for i in found if not channels[i].command]
-        return sorted(measured or found, key=lambda i: channels[i].name)
+        # An arm is judged by what it did. A gripper stalls on what it holds, so by its command.
+        preferred = [i for i in found if channels[i].command == (roles == (Role.GRIPPER,))]
+        return sorted(preferred or found, key=lambda i: channels[i].name)
 
     if any(channel.role in _POSE for channel in channels):
         motion = having(*_POSE) or having(Role.GRIPPER)
@@ -157,11 +157,20 @@ def _choose(channels: Sequence[Channel], alive: Bools) -> list[list[int]]:
             "jitters. Check the recording, and see what was read with `kineme inspect`."
         )
     context = [column for column in having(*_CONTEXT) if column not in motion]
-    return [motion, having(Role.WRENCH), having(Role.GRIPPER), having(Role.OBJECT_POSITION), context]
+    return [
+        motion,
+        having(Role.WRENCH),
+        having(Role.GRIPPER),
+        having(Role.OBJECT_POSITION),
+        context,
+    ]
 
 
 def _scales(channels: Sequence[Channel], variance: Floats) -> Floats:
-    """Return each channel's deviation, raised by that of the channels that share its unit."""
+    """Return each channel's deviation, raised by that of the channels that share its unit.
+
+    An axis that barely moves, or an idle second arm, then stays small.
+    """
     units: dict[tuple[Role, bool, str], list[int]] = {}
     for group in groups(channels):
         if group.role is not Role.OTHER:
@@ -169,7 +178,7 @@ def _scales(channels: Sequence[Channel], variance: Floats) -> Floats:
     shared = variance.copy()
     for columns in units.values():
         shared[columns] = variance[columns].mean()
-    return np.sqrt(variance + SHARED_SCALE * shared)
+    return np.sqrt(variance + shared)
 
 
 def _stroke(widths: Sequence[Floats]) -> float:
