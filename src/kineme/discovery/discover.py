@@ -51,7 +51,7 @@ def discover(
     given = tuple(dict.fromkeys(example.skill for example in examples))
     _check(demos, skills, examples, len(given), method)
     # An order that comes from the content keeps the result free of file names.
-    ordered = sorted(_usable(demos, 0.0), key=lambda demo: (demo.duration, len(demo)))
+    ordered = sorted(_usable(demos, 0.0), key=_content)
     signals = Signals.fit(_evenly(ordered, _MOST_MEASURED))
     frames = {demo: signals.frames(demo) for demo in _usable(ordered, signals.step)}
     measured = _evenly(list(frames.values()), _MOST_MEASURED)
@@ -113,6 +113,11 @@ def _usable(demos: Sequence[Demonstration], step: float) -> list[Demonstration]:
     if not usable:
         raise KinemeError(unfit(demos[0], step) if demos else "There are no demonstrations.")
     return usable
+
+
+def _content(demo: Demonstration) -> tuple[float, int]:
+    """Return a key that does not depend on names, units or the order of channels."""
+    return round(demo.duration, 6), int(demo.values.argmax(axis=0).sum())
 
 
 def _evenly(items: Sequence[T], most: int) -> list[T]:

@@ -2,14 +2,34 @@
 
 import numpy as np
 
-from kineme.core.arrays import Floats
+from kineme.core.arrays import Floats, Ints
 from kineme.core.compiled import kernel
 
 
 @kernel
-def frame_means(times: Floats, rows: Floats, step: float, count: int) -> Floats:
+def variation(rows: Floats) -> Floats:
+    """Return, for each column, its variance, mean squared step, smallest step and range."""
+    result = np.zeros((4, rows.shape[1]))
+    low, high, total = rows[0].copy(), rows[0].copy(), np.zeros(rows.shape[1])
+    result[2] = np.inf
+    for row in range(1, len(rows)):
+        for j in range(rows.shape[1]):
+            value, step = rows[row, j], abs(rows[row, j] - rows[row - 1, j])
+            total[j] += (value - rows[0, j]) / len(rows)
+            result[0, j] += (value - rows[0, j]) ** 2 / len(rows)
+            result[1, j] += step**2 / (len(rows) - 1)
+            result[2, j] = min(result[2, j], step or np.inf)
+            low[j], high[j] = min(low[j], value), max(high[j], value)
+    for j in range(rows.shape[1]):
+        result[0, j] -= total[j] ** 2
+        result[3, j] = high[j] - low[j]
+    return result
+
+
+@kernel
+def frame_means(times: Floats, rows: Floats, columns: Ints, step: float, count: int) -> Floats:
     """Average the line through the rows over [i, i + 1) * step, for i below `count`."""
-    means = np.zeros((count, rows.shape[1]))
+    means = np.zeros((count, len(columns)))
     row = 0
     for frame in range(count):
         now, end = frame * step, (frame + 1) * step
@@ -20,8 +40,9 @@ def frame_means(times: Floats, rows: Floats, step: float, count: int) -> Floats:
             until = min(end, times[after]) if after > row else end
             blend = ((now + until) / 2 - times[row]) / max(times[after] - times[row], 1e-300)
             blend, share = min(blend, 1.0), (until - now) / step
-            for j in range(rows.shape[1]):
-                means[frame, j] += share * (rows[row, j] + blend * (rows[after, j] - rows[row, j]))
+            for place, j in enumerate(columns):
+                value = rows[row, j] + blend * (rows[after, j] - rows[row, j])
+                means[frame, place] += share * value
             now = until
     return means
 
@@ -31,17 +52,20 @@ def blur(signal: Floats, sigma: float) -> Floats:
     """Smooth with a Gaussian of `sigma` frames."""
     count, width = signal.shape
     reach = int(3 * sigma + 0.5)
-    result = np.zeros((count, width))
-    total = 0.0
-    for shift in range(-reach, reach + 1):
-        total += np.exp(-0.5 * (shift / sigma) ** 2)
-    for shift in range(-reach, reach + 1):
-        weight = np.exp(-0.5 * (shift / sigma) ** 2) / total
-        for frame in range(count):
-            source = min(max(frame + shift, 0), count - 1)
-            for j in range(width):
-                result[frame, j] += weight * signal[source, j]
-    return result
+    # With the rows laid end to end, each shift is one long loop that vectorises.
+    padded = np.empty((count + 2 * reach) * width)
+    for frame in range(count + 2 * reach):
+        for j in range(width):
+            padded[frame * width + j] = signal[min(max(frame - reach, 0), count - 1), j]
+    result, total = np.zeros(count * width), 0.0
+    for shift in range(2 * reach + 1):
+        weight, shifted = np.exp(-0.5 * ((shift - reach) / sigma) ** 2), padded[shift * width :]
+        total += weight
+        for i in range(len(result)):
+            result[i] += weight * shifted[i]
+    for i in range(len(result)):
+        result[i] /= total
+    return result.reshape(count, width)
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -19,7 +20,7 @@ from kineme.discovery.online import OnlineSegmenter
 from kineme.discovery.signals import Signals
 
 FEWEST_ROWS = 5
-MOST_FRAMES = 5_000_000
+MOST_FRAMES = 1_000_000
 _SHARPNESS = 6.0
 """Scores are averages over features. This many of them are taken to be independent."""
 _LEAST_DEVIATION = (0.05, 1.0, 0.1)
@@ -58,8 +59,9 @@ class SkillModel:
         pins = pins_for(demo, marks, self.names, self.signals.step, len(track.speed))
         states, scores = self._decode(track, pins)
         labels = states // LINKS
-        starts = np.flatnonzero(np.diff(labels, prepend=-1))
-        cuts = starts[1:] if self.baseline else _between_frames(starts[1:], states, scores, track)
+        changes = (labels[1:] != labels[:-1]).nonzero()[0] + 1
+        starts = np.concatenate([[0], changes])
+        cuts = changes if self.baseline else _between_frames(changes, states, scores, track)
         rows = np.searchsorted(demo.times, np.sort(cuts) * self.signals.step).tolist()
         beliefs = _confidence(scores, labels, starts).tolist()
         found = [
@@ -135,7 +137,8 @@ def _between_frames(cuts: Ints, states: Ints, scores: Floats, track: Track) -> F
 
 def _confidence(scores: Floats, labels: Ints, starts: Ints) -> Floats:
     """Return how well each segment's own skill beats the others, on average over its frames."""
-    chance = np.exp(_SHARPNESS * (scores - scores.max(axis=1, keepdims=True)))
-    chance = chance.reshape(len(scores), -1, LINKS).max(axis=2)
+    best = reduce(np.maximum, [scores[:, link::LINKS] for link in range(LINKS)])
+    # Scores are log-ratios to a broad Gaussian, and only a wild frame can overflow.
+    chance = np.exp(_SHARPNESS * np.clip(best, -100, 100))
     own = chance[np.arange(len(labels)), labels] / chance.sum(axis=1)
-    return np.add.reduceat(own, starts) / np.diff(starts, append=len(labels))
+    return np.add.reduceat(own, starts) / np.add.reduceat(np.ones(len(own)), starts)

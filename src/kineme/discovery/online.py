@@ -22,7 +22,7 @@ _DELAY = 40
 """A frame's skill is settled once this many frames have followed it."""
 _WINDOW = _DELAY + 20
 """Frames kept, so that the oldest unsettled one has the past that its features need."""
-_UNSTEADY = 3
+_UNSTEADY = 2
 """The newest frames lack a future to take velocities from, so they do not name the skill."""
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from kineme.core.arrays import Floats, Ints
 
 SEGMENT_PRICE = 1.0
-SWING_PRICE = 7.0
-PRESENCE_PRICE = 0.04
+SWING_PRICE = 10.0
+PRESENCE_PRICE = 0.05
 RIVALRY_PRICE = 0.4
 
 

@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from kineme.core.archive import stored
-from kineme.core.arrays import Bools, Floats, Ints
+from kineme.core.arrays import Bools, Floats
 from kineme.core.channels import Channel, Role, groups
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
-from kineme.discovery.filters import frame_means
+from kineme.discovery.filters import frame_means, variation
 
 FRAMES_PER_DEMO = 120
 FRAMES_PER_TURN = 2.5
 """Frames are shortened until a motion keeps its direction for this many of them."""
 MOST_MOTION_AXES = 14
+_FRAME_BUDGET = 150_000
 
 _POSE = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
 _CONTEXT = (Role.EFFORT, Role.STIFFNESS, Role.OTHER)
@@ -63,13 +63,14 @@ class Signals:
     def fit(cls, demos: Sequence[Demonstration]) -> "Signals":
         """Measure the demonstrations, or refuse them if nothing moves."""
         channels = demos[0].channels
-        variance = np.mean([demo.values.var(axis=0) for demo in demos], axis=0)
-        fields = _choose(channels, _alive(demos, variance))
+        statistics = np.array([variation(demo.values) for demo in demos])
+        variance, spans = statistics[:, 0].mean(axis=0), statistics[:, 3]
+        fields = _choose(channels, _alive(demos[0], statistics))
         used = [column for field in fields for column in field]
         scale = _scales(channels, variance)[used]
         for place, column in enumerate(used):
             if channels[column].role is Role.GRIPPER:
-                scale[place] = _stroke([demo.values[:, column] for demo in demos])
+                scale[place] = _stroke(spans[:, column])
         signals = cls(
             names=tuple(channels[column].name for column in used),
             ends=tuple(np.cumsum([len(field) for field in fields]).tolist()),
@@ -80,20 +81,9 @@ class Signals:
             step=float(np.median([demo.duration for demo in demos])) / FRAMES_PER_DEMO,
             interval=float(np.median([demo.duration / (len(demo) - 1) for demo in demos])),
         )
-        rows = np.vstack([signals.rows(demo) for demo in demos])
-        axes = _principal_axes(rows[:, : len(fields[0])])
-        signals = replace(signals, offset=rows.mean(axis=0) * scale, axes=axes)
-        return signals._paced(demos)
-
-    def rows(self, demo: Demonstration) -> Floats:
-        """Return the (rows, channels) unitless values of the channels in use."""
-        try:
-            values = demo.values.take(_columns(self.names, demo.channels), axis=1)
-        except KeyError as missing:
-            raise KinemeError(
-                f"{demo.name} lacks the channel {missing}, which the skills were learned from."
-            ) from None
-        return (values * self.signs(values[0]) - self.offset) / self.scale
+        means = np.vstack([signals._means(demo) for demo in demos])
+        axes = _principal_axes(means[:, : len(fields[0])])
+        return replace(signals, offset=means.mean(axis=0) * scale, axes=axes)._paced(demos)
 
     def signs(self, first: Floats) -> Floats:
         """Return -1 for the channels of each quaternion that starts on the far side, else 1."""
@@ -101,39 +91,45 @@ class Signals:
 
     def frames(self, demo: Demonstration) -> Frames:
         """Average the demonstration over each `step` of its time."""
-        count = max(round(demo.duration / self.step), 1)
-        return self.split(frame_means(demo.times, self.rows(demo), self.step, count))
+        return self.split(self._means(demo))
 
     def split(self, means: Floats) -> Frames:
         """Sort the columns of (frames, channels) unitless values by what they measure."""
         motion, *rest = (means[:, a:b] for a, b in zip((0, *self.ends), self.ends, strict=False))
         return Frames(motion @ self.axes, *map(np.ascontiguousarray, rest))
 
+    def _means(self, demo: Demonstration) -> Floats:
+        places = {channel.name: column for column, channel in enumerate(demo.channels)}
+        try:
+            columns = np.array([places[name] for name in self.names])
+        except KeyError as missing:
+            raise KinemeError(
+                f"{demo.name} lacks the channel {missing}, which the skills were learned from."
+            ) from None
+        count = max(round(demo.duration / self.step), 1)
+        means = frame_means(demo.times, demo.values, columns, self.step, count)
+        return (means * self.signs(demo.values[0, columns]) - self.offset) / self.scale
+
     def _paced(self, demos: Sequence[Demonstration]) -> "Signals":
         """Shorten the frames until they resolve the motion, or the rows run out."""
         some = demos[:: -(-len(demos) // 16)]
+        shortest = max(self.interval, sum(demo.duration for demo in demos) / _FRAME_BUDGET)
         signals = self
-        while signals.step / np.sqrt(2) > 0.7 * self.interval:
+        while signals.step > shortest:
             if _turn([signals.frames(demo).motion for demo in some]) >= FRAMES_PER_TURN:
                 break
             signals = replace(signals, step=signals.step / np.sqrt(2))
         return signals
 
 
-@lru_cache(maxsize=16)
-def _columns(names: tuple[str, ...], channels: tuple[Channel, ...]) -> Ints:
-    places = {channel.name: column for column, channel in enumerate(channels)}
-    return np.array([places[name] for name in names])
-
-
-def _alive(demos: Sequence[Demonstration], variance: Floats) -> Bools:
+def _alive(example: Demonstration, statistics: Floats) -> Bools:
     """Tell which channels hold more than a constant, white noise or a flickering last digit."""
-    steps = [np.abs(np.diff(demo.values, axis=0)) for demo in demos]
-    jitter = np.mean([np.mean(step**2, axis=0) for step in steps], axis=0)
-    tick = np.min([step.min(axis=0, where=step > 0, initial=np.inf) for step in steps], axis=0)
-    span = np.max([np.ptp(demo.values, axis=0) for demo in demos], axis=0)
-    size = np.abs(demos[0].values[0])
-    flickers = (span < 4.5 * tick) & (span <= 0.01 * size) | (span <= 1e-12 * size)
+    variance, jitter = statistics[:, :2].mean(axis=0)
+    tick, span = statistics[:, 2].min(axis=0), statistics[:, 3].max(axis=0)
+    size = np.abs(example.values[0])
+    for columns in _same_unit(example.channels):
+        size[columns] = size[columns].max()
+    flickers = ((span < 4.5 * tick) & (span <= 0.01 * size)) | (span <= 1e-12 * size)
     # White noise has half the variance of its differences.
     return (variance > jitter) & ~flickers
 
@@ -171,19 +167,22 @@ def _scales(channels: Sequence[Channel], variance: Floats) -> Floats:
 
     An axis that barely moves, or an idle second arm, then stays small.
     """
-    units: dict[tuple[Role, bool, str], list[int]] = {}
-    for group in groups(channels):
-        if group.role is not Role.OTHER:
-            units.setdefault((group.role, group.command, group.form), []).extend(group.columns)
     shared = variance.copy()
-    for columns in units.values():
+    for columns in _same_unit(channels):
         shared[columns] = variance[columns].mean()
     return np.sqrt(variance + shared)
 
 
-def _stroke(widths: Sequence[Floats]) -> float:
+def _same_unit(channels: Sequence[Channel]) -> list[list[int]]:
+    units: dict[tuple[Role, bool, str], list[int]] = {}
+    for group in groups(channels):
+        if group.role not in (Role.OTHER, Role.GRIPPER):
+            units.setdefault((group.role, group.command, group.form), []).extend(group.columns)
+    return list(units.values())
+
+
+def _stroke(spans: Floats) -> float:
     """Return how far a gripper travels in a typical demonstration that uses it."""
-    spans = np.array([np.ptp(width) for width in widths])
     return float(np.median(spans[spans >= spans.max() / 4]))
 
 
