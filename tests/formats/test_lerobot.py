@@ -90,7 +90,7 @@ def test_missing_files_are_noted(write, tmp_path):
 
 @pytest.mark.parametrize(
     ("names", "last"),
-    [({"motors": list("abcdefg")}, "g"), (None, "6"), (["a"] * 7, "6"), (["motors"], "6")],
+    [({"motors": list("abcdefg")}, "g"), (None, "6"), (["a"] * 7, "a.6"), (["motors"], "6")],
 )
 def test_every_form_of_names(names, last, tmp_path):
     demo = kineme.read(writers.lerobot3(tmp_path, EPISODES, names=names))[0]

@@ -177,3 +177,23 @@ def test_inspect(tmp_path, capsys):
     assert all(text in shown for text in ["[bold]run", "[red]j1", "not numbers: who"])
     assert inspect(save(tmp_path, broken="")) == 2
     assert "broken.csv" in capsys.readouterr().err
+
+
+def test_inspect_shows_files_with_other_channels_apart(tmp_path, capsys):
+    arm = "time,j1\n0,1\n1,2\n"
+    save(tmp_path, a=arm, b=arm.replace("j1", "knee"), c=arm, d="")
+    assert inspect(tmp_path, "--json") == 2
+    found = json.loads(capsys.readouterr().out)
+    sets = [[demo["name"] for demo in own["demos"]] for own in [found, *found["others"]]]
+    assert sets == [["a", "c"], ["b"]]
+    assert inspect(tmp_path) == 2
+    shown = capsys.readouterr()
+    assert "knee" in shown.out
+    assert "b.csv differ" in shown.err
+
+
+@pytest.mark.parametrize("kind", [dict, pd.DataFrame])
+def test_a_column_of_long_trial_numbers_tells_demonstrations_apart(kind):
+    trials = kind({"trial": np.repeat([20240101, 20240102], 3), "j1": np.arange(6.0) ** 2})
+    names = [demo.name.rpartition("/")[2] for demo in kineme.read(trials)]
+    assert names == ["trial_20240101", "trial_20240102"]

@@ -94,6 +94,15 @@ def found(source, **options):
         ("axis_angle1 axis_angle2 axis_angle3", "orientation/rotation_vector=012"),
         (" ".join(f"O_T_EE_{i}" for i in range(16)), "other=0123456789abf position/vector=cde"),
         ("j1 cycle_time", "joint=0"),
+        ("posx posy posz gripperpos", "position/vector=012 gripper=3"),
+        ("X Y Z W P R", "position/vector=012 other=345"),
+        ("j1 width open_cmd door_open", "joint=0 gripper=1 gripper:command=2 other=3"),
+        ("joint_0.pos left_carriage_joint.pos", "joint=0 gripper=1"),
+        (
+            "x y z cubeA_pos_0 cubeA_pos_1 cubeA_pos_2",
+            "position/vector=012 object_position@cube_a/vector=345",
+        ),
+        ("j1 is_first is_last discount camera_extrinsics.x annotation.human.validity", "joint=0"),
         ("qw qx qy qz j1", "other=0123 joint=4"),
     ],
 )
@@ -125,6 +134,59 @@ def test_an_unnamed_action_takes_the_roles_of_the_state_that_follows_it():
     state = {"j1": wave(0), "j2": wave(1), "gripper": wave(2)}
     action = np.column_stack(list(state.values()))
     assert found(state | {"action": action}).endswith("joint:command=34 gripper:command=5")
+
+
+WALK = np.random.default_rng(0).normal(size=(40, 14)).repeat(10, axis=0).cumsum(axis=0) / 99
+WALK = np.sin(9 * WALK)
+GRIP = np.clip(3 * np.sin(np.arange(400) / 30), 0, 1)
+POSE = ("x", "y", "z", "roll", "pitch", "yaw")
+
+
+def feature(name, labels, values):
+    return {f"{name}.{label}": column for label, column in zip(labels, values.T, strict=True)}
+
+
+@pytest.mark.parametrize(
+    ("labels", "state", "absolute"),
+    [
+        (POSE, "position/vector=012 orientation/euler=345", "position:command/vector=678 "),
+        ([f"joint_{i}" for i in range(6)], "joint=012345", "joint:command=6789ab"),
+    ],
+)
+def test_an_action_holds_steps_unless_the_state_follows_it(labels, state, absolute):
+    arm = WALK[:, :6]
+    measured = feature("observation", labels, arm)
+    steps = feature("action", labels, np.gradient(arm, axis=0))
+    assert found(measured | steps) == f"{state} other:command=6789ab"
+    leader = feature("action", labels, 100 - 57 * np.roll(arm, -2, axis=0))
+    assert found(measured | leader).startswith(f"{state} {absolute}")
+
+
+def test_joint_actions_beside_a_measured_pose_stay_commands():
+    source = feature("observation.state", POSE, WALK[:, :6])
+    source |= feature("action", ["joint_0", "joint_1"], WALK[:, 6:8])
+    assert found(source).endswith("joint:command=67")
+
+
+def test_two_unnamed_fingers_are_found_by_their_command():
+    state = np.column_stack([WALK[:, :6], GRIP / 25, -GRIP / 25])
+    actions = np.column_stack([np.gradient(WALK[:, :6], axis=0), GRIP > 0.5])
+    expected = "joint=012345 gripper=67 other:command=89abcd gripper:command=e"
+    assert found({"state": state, "actions": actions}) == expected
+
+
+def test_an_arm_that_is_recorded_twice_counts_once():
+    labels, arm = ["joint_0", "joint_1", "joint_2"], WALK[:, :3]
+    twice = feature("state", labels, arm) | feature("state.joint_position", labels, arm)
+    assert found(twice) == "joint=012 other=345"
+    twice = feature("state", "xyz", arm) | feature("ee", "xyz", arm)
+    assert found(twice) == "position/vector=012 other=345"
+
+
+def test_two_unnamed_arms_are_told_apart():
+    state = np.column_stack([WALK[:, :6], GRIP, WALK[:, 6:12], GRIP[::-1]])
+    expected = "joint@arm1=012345 gripper@arm1=6 joint@arm2=789abc gripper@arm2=d"
+    assert found({"state": state}) == expected
 
 
 def test_counters_clocks_and_ids_are_left_out_with_a_note():

@@ -1,12 +1,13 @@
 import csv
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kineme import KinemeError, Labelling, Segment
-from kineme.formats import read_labellings, read_segments, write_segments, write_table
+from kineme.formats import as_segments, read_labellings, read_segments, write_segments, write_table
 
 PLAIN = "demo,start,stop,skill\n007,0,1200,lift\n007,1300,1400,décor\n"
 NAMES = st.text("ab =+-@'\",;#\né", min_size=1).filter(lambda name: name == name.strip())
@@ -81,3 +82,23 @@ def test_a_table_keeps_every_digit_and_guards_its_text(tmp_path):
     header, *rows = csv.reader((tmp_path / "t.csv").read_text().splitlines())
     assert header == ["'-x", "skill"]
     assert [(float(x), skill) for x, skill in rows] == [(x, "'=cmd") for x in numbers]
+
+
+@pytest.mark.parametrize("slip", ["Lift", "lift.", "\uff4cift"])
+def test_a_slip_in_a_name_does_not_make_a_new_skill(slip, tmp_path):
+    path = tmp_path / "labels.csv"
+    path.write_text(f"demo,start,stop,skill\na,0,5,lift\nb,0,5,{slip}\n", encoding="utf-8")
+    with pytest.raises(KinemeError, match=f"both 'lift' and '{slip}'"):
+        read_segments(path)
+
+
+def test_segments_may_be_given_in_any_form():
+    rows = [("a", 0, 5, "lift"), ("a", 5, 9, "drop")]
+    segments = [Segment(*row) for row in rows]
+    labelling = Labelling("a", tuple(segments))
+    frame = pd.DataFrame(rows, columns=["demo", "start", "stop", "skill"]).iloc[:, ::-1]
+    for form in (rows, segments, labelling, [labelling], frame):
+        assert as_segments(form) == segments
+    for form in ([("a", 0.5, 5, "lift")], ["a"], frame.drop(columns="stop"), None):
+        with pytest.raises(KinemeError, match="demo, start, stop and skill"):
+            as_segments(form)

@@ -93,6 +93,9 @@ def test_rostopic_columns_take_their_joints_names(read_text):
     [
         (PLAIN.replace("-3", "oops"), "line 3 has 'oops' for y"),
         (PLAIN.replace("-2", "oops"), "line 2 has 'oops' for y"),
+        (PLAIN.replace("\n0.5,", "\n#DIV/0!,"), "line 3 has '#DIV/0!' for time"),
+        (PLAIN.replace("\n0,", "\n#VALUE!,"), "line 2 has '#VALUE!' for time"),
+        (PLAIN.replace("\n1,", "\n####,"), "line 4 has '####' for time"),
         ("1,oops,3\n4,5,6\n7,8,9\n", "line 1 has 'oops'"),
         (PLAIN.replace("-2", "(2)").replace("-3", "(3)"), r"line 2 has '\(2\)'"),
         (PLAIN + "1.5,3", "line 5 has 2 cells.*cut short"),
@@ -104,7 +107,7 @@ def test_rostopic_columns_take_their_joints_names(read_text):
         ("demo,start,stop,skill\na,0,5,lift\n", "labels file"),
         ("x," * 5000 + "y\n" + "1," * 5000 + "1\n", "5,001 channels"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_refusals_name_the_file_and_the_place(content, message, read_text):
     with pytest.raises(KinemeError, match=rf"log\.csv.*{message}"):

@@ -30,10 +30,15 @@ def command(
         channels, rate, roles, time_column, quaternion_order, tasks, episodes
     )
     found = survey(scan(data, **options))
-    if found["demos"]:
-        typer.echo(json.dumps(found)) if as_json else _show(found)
+    if found["demos"] and as_json:
+        print(json.dumps(found))
+    elif found["demos"]:
+        _show(found)
+        for other in found["others"]:
+            print("\nWith other channels: ", end="")
+            _show(other)
     if skipped := found["skipped"]:
-        more = f" {len(skipped) - 1} more cannot be read; --json lists them." if skipped[1:] else ""
+        more = f" --json lists {len(skipped) - 1} more." if skipped[1:] else ""
         raise KinemeError(skipped[0]["reason"] + more)
 
 

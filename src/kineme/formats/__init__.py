@@ -5,14 +5,22 @@ role, once for all recordings, and repairs every table into `Demonstration`s.
 """
 
 from kineme.formats.recordings import Part, Recordings, read, scan
-from kineme.formats.segments import read_labellings, read_segments, write_segments
+from kineme.formats.segments import (
+    SegmentsLike,
+    as_segments,
+    read_labellings,
+    read_segments,
+    write_segments,
+)
 from kineme.formats.spreadsheet import write_table
 from kineme.formats.table import Skipped
 
 __all__ = [
     "Part",
     "Recordings",
+    "SegmentsLike",
     "Skipped",
+    "as_segments",
     "read",
     "read_labellings",
     "read_segments",

@@ -6,7 +6,7 @@ import re
 import secrets
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +21,7 @@ from kineme.core.progress import Progress, silent
 from kineme.core.records import Segment
 from kineme.formats import lerobot
 from kineme.formats.lerobot_meta import Dataset, read_info
-from kineme.formats.segments import read_segments
+from kineme.formats.segments import SegmentsLike, as_segments
 from kineme.formats.subtasks import SCHEMES, UNLABELLED, Changes, Covers
 from kineme.formats.table import listed, reading
 
@@ -32,7 +32,7 @@ _MEDIA = ("videos", "images")
 
 def annotate(
     dataset: str | Path,
-    segments: str | Path | Iterable[Segment],
+    segments: SegmentsLike,
     out: str | Path,
     scheme: str = "language",
     progress: Progress = silent,
@@ -41,7 +41,7 @@ def annotate(
 
     Args:
         dataset: The dataset's folder, which is not changed.
-        segments: A labels file, or its segments.
+        segments: A labels file, a library's labels, or segments.
         out: The folder to make. It appears only once it is complete.
         scheme: "language", "sarm" or "subtask_index".
         progress: Told of each file written.
@@ -61,7 +61,7 @@ def annotate(
             "segments stay valid: python -m lerobot.scripts.convert_dataset_v21_to_v30 "
             "--repo-id=NAME --root=COPY --push-to-hub=false"
         )
-    given = read_segments(segments) if isinstance(segments, str | Path) else list(segments)
+    given = as_segments(segments)
     source = Dataset.open(root)
     data = source.data_files()
     covers, notes = _covers(source, data, given)

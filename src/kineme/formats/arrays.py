@@ -15,7 +15,8 @@ from kineme.core.errors import KinemeError
 from kineme.formats.grid import WIDEST_VECTOR, Grid, block, check_size
 from kineme.formats.options import Options
 from kineme.formats.sources import natural
-from kineme.formats.table import Episode, Piece, Table, left_out
+from kineme.formats.table import Episode, Piece, Table, cut_by, left_out
+from kineme.formats.vocabulary import episode_word
 
 _EPISODE = re.compile(r"(demo(nstration)?|episode|ep|traj(ectory)?|trial|rollout)s?[-_ ]?\d+", re.I)
 _NUMBERS = "biuf"
@@ -156,14 +157,12 @@ def _table(fields: dict[str, Any], origin: str, name: str, prefix: str) -> Table
     kept, notes = choose(fields)
     notes += ("Took time to run along the longer side of the arrays.",) * bool(turned)
     grid = Grid([block(key, np.asarray(fields[key])) for key in kept])
-    episodes = (
-        cut(ends, len(grid), lambda n: f"{prefix}demo_{n}")
-        if ends
-        else [Episode(name, 0, len(grid))]
-    )
-    return Table(
-        origin, grid, episodes, rate=next((r for r in rates if 0 < r < 1e9), None), notes=notes
-    )
+    episodes = cut(ends, len(grid), lambda n: f"{prefix}demo_{n}") if ends else []
+    for title in grid.names:
+        if not episodes and (word := episode_word(title)):
+            episodes = cut_by(grid.column(title), word, prefix)
+    rate = next((rate for rate in rates if 0 < rate < 1e9), None)
+    return Table(origin, grid, episodes or [Episode(name, 0, len(grid))], rate=rate, notes=notes)
 
 
 def _unstack(fields: dict[str, Any], shapes: Shapes) -> list[int]:

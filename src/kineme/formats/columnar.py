@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from kineme.formats.grid import WIDEST_VECTOR, Block, Grid, block, check_size
 from kineme.formats.options import Options
-from kineme.formats.table import Episode, Piece, Table, left_out
-from kineme.formats.vocabulary import words
+from kineme.formats.table import Episode, Piece, Table, cut_by, left_out
+from kineme.formats.vocabulary import episode_word
 
-_EPISODE = ("episode", "demo", "demonstration", "trial")
 _TICKS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
@@ -38,19 +37,12 @@ def as_table(columns: pa.Table, origin: str, name: str, notes: tuple[str, ...] =
     while any(pa.types.is_struct(kind) for kind in columns.schema.types):
         columns = columns.flatten()
     found, others = blocks(columns)
-    episodes = [Episode(name, 0, len(columns))]
+    episodes: list[Episode] = []
     for title, column in zip(columns.column_names, columns.columns, strict=True):
-        said = [word for word in words(title) if word not in ("id", "index", "idx", "name")]
-        if len(said) == 1 and said[0] in _EPISODE and not column.null_count:
+        if not episodes and (word := episode_word(title)) and not column.null_count:
             keys = np.array(column.to_pylist()) if title in others else numbers(column)
-            if keys is None or keys.ndim > 1:
-                continue
-            starts = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist()]
-            if 1 < len(starts) == len(set(keys[starts])) < len(keys):
-                titles = [k if isinstance(k, str) else f"{said[0]}_{k:g}" for k in keys[starts]]
-                spans = zip(titles, starts, [*starts[1:], len(keys)], strict=True)
-                episodes = [Episode(f"{name}/{title}", start, stop) for title, start, stop in spans]
-                break
+            episodes = [] if keys is None else cut_by(keys, word, f"{name}/")
+    episodes = episodes or [Episode(name, 0, len(columns))]
     clocks = tuple(
         f.name for f in columns.schema if hasattr(f.type, "unit") and f.name not in others
     )

@@ -10,8 +10,9 @@ from kineme.core.errors import KinemeError
 from kineme.formats.spreadsheet import unguard
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "na", "null", "NULL", "None", "none", "-", "--", "?")
-COMMENT = ("#", "//")
 
+# A spreadsheet's #VALUE! or #### in the first column starts a row of data, and not a comment.
+_COMMENT = re.compile(r"//|#(?!N/A|[A-Z][A-Z/0]+[!?]|(NV|#+)[,;\t])")
 _NUMBER = re.compile(
     r"\(?[-+\u2212]?(\d+([.,'\u00a0\u202f]\d{3})*([.,]\d*)?|[.,]\d+|nan|inf)([ed][-+]?\d+)?"
     r"([-)%°]| ?(mm|cm|m|kg|deg|rad|N|Nm|ms|s))?",
@@ -59,7 +60,7 @@ def is_dated(cell: str) -> bool:
 
 def is_blank(line: str) -> bool:
     """Whether a line holds nothing, or only a comment."""
-    return not line.strip(' \t,;|"\x1a') or (line.startswith(COMMENT) and line[:4] != "#N/A")
+    return not line.strip(' \t,;|"\x1a') or _COMMENT.match(line) is not None
 
 
 def sniff(lines: Sequence[str]) -> Dialect:
@@ -126,9 +127,7 @@ def _top(
     headers: list[tuple[int, Row]] = []
     sparse = None
     for number, line in enumerate(lines):
-        row = _cells(
-            line.lstrip("#/ ") if line.startswith(COMMENT) and is_blank(line) else line, delimiter
-        )
+        row = _cells(line.lstrip("#/ ") if _COMMENT.match(line) else line, delimiter)
         if is_blank(line):
             if len(row) == width and all(row) and not headers and not any(map(is_number, row)):
                 headers = [(number, row)]

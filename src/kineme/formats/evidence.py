@@ -10,10 +10,14 @@ from kineme.core.arrays import Floats
 from kineme.core.channels import Channel, Role, groups
 from kineme.formats import vocabulary as say
 from kineme.formats.roles import OF_OBJECT, in_axis_order, place_vector, role_of
-from kineme.formats.vocabulary import words
+from kineme.formats.vocabulary import side, words
 
 _MOTION = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
 LARGEST_RADIANS = 2 * np.pi + 0.01
+_ALIKE, _MIRRORED = 0.7, 0.98
+"""Correlations of a command with the state that lags it, and of a gripper's two fingers."""
+_SWINGING = 0.55
+"""A joint that swings to and fro spends about half of its time in its three fullest of 12 bins."""
 
 
 def weigh(channels: Sequence[Channel], sample: Floats, quaternion_order: str) -> list[Channel]:
@@ -30,6 +34,9 @@ def weigh(channels: Sequence[Channel], sample: Floats, quaternion_order: str) ->
             _find_poses(channels, columns, sample, quaternion_order)
     _find_joints(channels, sample)
     _find_grippers(channels, sample)
+    _find_steps(channels, sample)
+    _find_copies(channels, sample)
+    _find_arms(channels)
     if not any(channel.role in (*_MOTION, Role.OTHER) for channel in channels):
         # With no robot in the recording, the tracked object is what was demonstrated.
         moved = {of_object: role for role, of_object in OF_OBJECT.items()}
@@ -52,12 +59,26 @@ def _is_unit(values: Floats) -> bool:
     return len(lengths) > 0 and bool(np.mean(np.abs(lengths - 1) < 0.02) > 0.9)
 
 
+def _demote(channels: list[Channel], columns: Sequence[int]) -> None:
+    for column in columns:
+        channels[column] = replace(channels[column], role=Role.OTHER, axis="")
+
+
+def _likeness(sample: Floats, columns: Sequence[int], others: Sequence[int]) -> Floats:
+    """Return each column's largest absolute correlation with any of the others, from 0 to 1."""
+    centred = sample[:, [*columns, *others]] - sample[0, [*columns, *others]]
+    centred -= centred.mean(axis=0)
+    centred /= np.linalg.norm(centred, axis=0) + 1e-300
+    return np.abs(centred[:, : len(columns)].T @ centred[:, len(columns) :]).max(axis=1, initial=0)
+
+
 def _check_rotations(channels: list[Channel], sample: Floats) -> None:
     for group in groups(channels):
         values = sample[:, group.columns]
         if group.form == "quaternion" and not _is_unit(values):
-            for column in group.columns:
-                channels[column] = replace(channels[column], role=Role.OTHER, axis="")
+            _demote(channels, group.columns)
+            if words(channels[group.columns[0]].name) == ("w",):  # FANUC's X, Y, Z, W, P, R
+                place_vector(channels, group.columns[1:], "vector", Channel("", Role.POSITION))
         elif group.form == "rotation_vector" and np.abs(values).max() > LARGEST_RADIANS:
             # Industrial controllers call their Euler angles, in degrees, rx, ry and rz.
             like = channels[group.columns[0]]
@@ -116,7 +137,8 @@ def _find_grippers(channels: list[Channel], sample: Floats) -> None:
     """Take the last of an arm's numbered channels for its gripper, if it behaves like one."""
     named = {(c.command, c.part) for c in channels if c.role == Role.GRIPPER}
     # A LeRobot arm nearly always ends in a gripper, so less evidence will do there.
-    expected = not named and channels[0].name.startswith("observation.state.")
+    states = (c.name.startswith(("observation.state.", "state.")) for c in channels)
+    expected = not named and any(states)
     arms = defaultdict(list)
     for column, channel in enumerate(channels):
         said = words(channel.name)
@@ -126,19 +148,74 @@ def _find_grippers(channels: list[Channel], sample: Floats) -> None:
         )
         if free and any(map(str.isdigit, said)) and not set(said) & (say.DERIVED | say.OBJECT):
             arms[channel.part, *(word for word in said if not word.isdigit())].append(column)
-    for columns in arms.values():
+    # Commands come first, as they switch more cleanly and then show which state follows them.
+    for columns in sorted(arms.values(), key=lambda columns: not channels[columns[0]].command):
+        sent = [i for i, c in enumerate(channels) if c.role == Role.GRIPPER and c.command]
         half = len(columns) // 2
         for *joints, last in (
             [columns[:half], columns[half:]] if len(columns) in (12, 14, 16) else [columns]
         ):
-            if len(joints) < 2 or np.ptp(sample[:, last]) == 0:
-                continue
-            switches = len(np.unique(sample[:, last])) == 2 < len(np.unique(sample[:, joints[-1]]))
-            if switches or (expected and len(joints) >= 5 and _dwells_most(sample, last, joints)):
-                channels[last] = replace(channels[last], role=Role.GRIPPER)
+            levels = [len(np.unique(sample[:, column])) for column in (last, *joints[-1:])]
+            switches = len(joints) >= 2 and levels[0] == 2 < levels[1]
+            dwells = expected and len(joints) >= 5 and _dwells_most(sample, last, joints)
+            follows = expected and _likeness(sample, [last], sent)[0] > _ALIKE
+            if levels[0] > 1 and (switches or dwells or follows):
+                twin = len(joints) > 6 and _likeness(sample, [last], joints[-1:])[0] > _MIRRORED
+                for finger in [last, *joints[-1:] * bool(twin)]:
+                    channels[finger] = replace(channels[finger], role=Role.GRIPPER)
 
 
 def _dwells_most(sample: Floats, column: int, others: Sequence[int]) -> bool:
     """Whether a column keeps to three levels (open, closed, holding) more than most others do."""
     shares = [np.sort(np.histogram(sample[:, c], 12)[0])[-3:].sum() for c in (column, *others)]
-    return bool(shares[0] > np.median(shares[1:]))
+    return bool(shares[0] > max(np.median(shares[1:]), _SWINGING * len(sample)))
+
+
+def _find_steps(channels: list[Channel], sample: Floats) -> None:
+    """Demote an action that no measured channel follows: whatever its axes, it holds steps."""
+    moves = np.ptp(sample, axis=0) > 0
+    measured = [i for i, c in enumerate(channels) if c.role in _MOTION and not c.command]
+    measured = [column for column in measured if moves[column]]
+    steps = set()
+    for group in sorted(groups(channels), key=lambda group: group.role == Role.ORIENTATION):
+        said = set(words(channels[group.columns[0]].name))
+        if group.role not in _MOTION or not said & {"action", "actions"}:
+            continue
+        # Converters write `motor_3` for an entry of any meaning.
+        like = [i for i in measured if channels[i].role == group.role or "motor" in said]
+        own = [column for column in group.columns if moves[column]]
+        if group.role == Role.ORIENTATION:  # wraps and flips hide a likeness, so ask its position
+            unlike = group.part in steps
+        else:
+            unlike = bool(like and own and np.median(_likeness(sample, own, like)) < _ALIKE)
+        if unlike:
+            steps.add(group.part)
+            _demote(channels, group.columns)
+
+
+def _find_copies(channels: list[Channel], sample: Floats) -> None:
+    """Demote joints or a vector that another field repeats, so that no arm is counted twice."""
+    fields = defaultdict(list)
+    for group in groups(channels):
+        for column in group.columns if group.role in _MOTION else ():
+            field = "" if group.form else channels[column].name.rpartition(".")[0]
+            fields[group, field].append(column)
+    seen = set()
+    for (group, _), columns in fields.items():
+        arm = side(channels[columns[0]].name)
+        key = group.role, group.command, arm, sample[:, columns].tobytes()
+        if key in seen and len(columns) > 2 and np.ptp(sample[:, columns], axis=0).any():
+            _demote(channels, columns)
+        seen.add(key)
+
+
+def _find_arms(channels: list[Channel]) -> None:
+    """Tell two arms apart where no name does: equal runs of joints that each end in a gripper."""
+    for command in (False, True):
+        limbs = (Role.JOINT, Role.GRIPPER)
+        own = [i for i, c in enumerate(channels) if c.role in limbs and c.command == command]
+        arm = [Role.JOINT] * (len(own) // 2 - 1) + [Role.GRIPPER]
+        unnamed = len(arm) > 3 and not any(channels[column].part for column in own)
+        if unnamed and [channels[column].role for column in own] == 2 * arm:
+            for place, column in enumerate(own):
+                channels[column] = replace(channels[column], part=f"arm{1 + place // len(arm)}")

@@ -88,8 +88,9 @@ def block(name: str, array: NDArray[Any], labels: Sequence[str] | None = None) -
 def _names(name: str, width: int, labels: tuple[str, ...]) -> Sequence[str]:
     if width == 1 and name:
         return (name,)
-    fit = len(labels) == len(set(labels)) == width
-    return tuple(f"{name or 'column'}.{label}" for label in (labels if fit else range(width)))
+    own = [f"{label}.{i}" if labels.count(label) > 1 else label for i, label in enumerate(labels)]
+    fit = len(labels) == width
+    return tuple(f"{name or 'column'}.{label}" for label in (own if fit else range(width)))
 
 
 def unique(names: Iterable[str]) -> tuple[str, ...]:

@@ -79,8 +79,10 @@ class Options:
 
     def selects_name(self, name: str) -> bool:
         """Whether the number that a demonstration's name ends in is among those asked for."""
+        if self.episodes is None:
+            return True
         number = re.search(r"[0-9]+$", name)
-        return self.episodes is None or (number is not None and self.selects(int(number[0])))
+        return number is not None and self.selects(int(number[0]))
 
     def selects(self, episode: int, task: str = "") -> bool:
         """Whether an episode is among those asked for."""
@@ -109,8 +111,8 @@ def mentions(task: str, text: str) -> bool:
     return text.lower() in task.lower() or fnmatchcase(task.lower(), text.lower())
 
 
-def _texts(texts: str | Iterable[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(texts)
+def _texts(texts: str | Iterable[str] | None) -> tuple[str, ...]:
+    return (texts,) if isinstance(texts, str) else tuple(() if texts is None else texts)
 
 
 def _override(pattern: str, text: str) -> Override:
@@ -131,7 +133,8 @@ def _ranges(episodes: str | Iterable[int]) -> tuple[range, ...]:
     if isinstance(episodes, range):
         return (episodes,)
     spans = []
-    for item in episodes.split(",") if isinstance(episodes, str) else map(str, episodes):
+    several = isinstance(episodes, Iterable) and not isinstance(episodes, str)
+    for item in map(str, episodes) if several else str(episodes).split(","):
         found = re.fullmatch(r"\s*(\d+)\s*(-\s*(\d*))?\s*", item)
         if not found:
             raise KinemeError(f"Give episodes as numbers and ranges like 0-99,120, not {item!r}.")

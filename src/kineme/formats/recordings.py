@@ -102,6 +102,10 @@ class Recordings:
         for part in self.parts:
             yield from part.read()
 
+    def apart(self, parts: Sequence[Part]) -> "Recordings":
+        """Return some of the parts, with their channels found anew."""
+        return _laid_out([part.piece for part in parts], parts[0].layout.options, self.paths, ())
+
 
 def read(
     source: Any,
@@ -198,14 +202,15 @@ def _laid_out(
     """Decide the layout on the first few pieces, which are kept so that they are read only once."""
     loaded: list[Sequence[Table | Skipped]] = []
     tables: list[Table] = []
+    episodes = values = 0
     for piece in pieces:
         loaded.append(_load(piece))
-        tables += [t for t in loaded[-1] if isinstance(t, Table) and len(t.grid)]
-        episodes = sum(len(table.episodes) for table in tables)
-        if (
-            episodes >= _LAYOUT_EPISODES
-            or sum(len(t.grid) * len(t.grid.names) for t in tables) > _LAYOUT_VALUES
-        ):
+        for table in loaded[-1]:
+            if isinstance(table, Table) and len(table.grid):
+                tables.append(table)
+                episodes += len(table.episodes)
+                values += len(table.grid) * len(table.grid.names)
+        if episodes >= _LAYOUT_EPISODES or values > _LAYOUT_VALUES:
             break
     if not tables:
         reasons = (t.reason for own in loaded for t in own if isinstance(t, Skipped))

@@ -37,6 +37,7 @@ _SPELLINGS = [
 ]
 _AXIS_WORDS = {axis for _, axes in _SPELLINGS for axis in axes}
 _ROBOT = say.JOINT | say.TOOL | say.GRIPPER | say.LIMB | {"robot"}
+_PLAIN = say.STATE | say.COMMAND | say.UNIT | {"is", "left", "right"}
 
 
 class _Vector(NamedTuple):
@@ -125,6 +126,7 @@ def scalar(name: str) -> Channel:
         (say.FORCE - {"f"} | {"fx", "fy", "fz"}, Role.WRENCH),
         (say.OBJECT, Role.OTHER),
         (say.GRIPPER, Role.GRIPPER),
+        (say.OPENING if said <= say.OPENING | _PLAIN else set(), Role.GRIPPER),
         (say.JOINT | say.LIMB | {"base"}, Role.JOINT),
         ({"roll", "pitch", "yaw", "rx", "ry", "rz"} if len(said) > 1 else set(), Role.JOINT),
         ({"x", "y", "z"} if said <= say.FILLER | {"x", "y", "z"} else set(), Role.POSITION),
@@ -209,7 +211,7 @@ def _numbered(names: Sequence[str], quaternion_order: str) -> Iterator[_Vector]:
     families = defaultdict(list)
     for column, name in enumerate(names):
         said = words(name)
-        if said and said[-1].isdigit() and not _AXIS_WORDS & set(said):
+        if said and said[-1].isdigit() and not (_AXIS_WORDS - {"a", "b", "c"}) & set(said):
             families[said[:-1]].append((int(said[-1]), column))
     for stem, members in families.items():
         columns = [column for _, column in sorted(members)]

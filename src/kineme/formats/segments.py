@@ -3,11 +3,13 @@
 import csv
 import io
 import math
+import operator
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
+from typing import Any
 
 from kineme.core.errors import KinemeError
 from kineme.core.records import Labelling, Segment
@@ -16,6 +18,8 @@ from kineme.formats.table import reading
 
 COLUMNS = ("demo", "start", "stop", "skill", "start_time", "stop_time", "confidence", "unusual")
 _SYNONYMS = {"end": "stop", "label": "skill", "episode": "demo"}
+
+SegmentsLike = str | Path | Labelling | Iterable[Segment | Labelling | tuple[str, int, int, str]]
 
 
 def write_segments(labellings: Iterable[Labelling], path: str | Path) -> None:
@@ -36,9 +40,43 @@ def read_segments(path: str | Path) -> list[Segment]:
     """Read a labels file, in the order of its rows. The first four columns suffice, in any order.
 
     Raises:
-        KinemeError: If a row is incomplete, or two segments overlap. The message names the line.
+        KinemeError: If a row is incomplete, two segments overlap, or a skill is spelt in two
+            ways. The message names the place.
     """
-    return [segment for segment, _ in _read(Path(path))]
+    segments = [segment for segment, _ in _read(Path(path))]
+    spellings: dict[str, str] = {}
+    for skill in dict.fromkeys(segment.skill for segment in segments):
+        plain = unicodedata.normalize("NFKC", skill).casefold().rstrip(".")
+        if spellings.setdefault(plain, skill) != skill:
+            raise KinemeError(
+                f"{path} has both {spellings[plain]!r} and {skill!r}. Spell one skill in one way, "
+                "or give two skills names that differ more."
+            )
+    return segments
+
+
+def as_segments(given: SegmentsLike) -> list[Segment]:
+    """Return the segments of a labels file, a data frame like it, labellings, or plain tuples."""
+    if isinstance(given, str | Path):
+        return read_segments(given)
+    items: Any = [given] if isinstance(given, Segment | Labelling) else given
+    try:
+        if hasattr(items, "columns"):
+            items = zip(*(items[title] for title in COLUMNS[:4]), strict=True)
+        return [segment for item in items for segment in _held_by(item)]
+    except (KeyError, TypeError, ValueError) as error:
+        raise KinemeError(
+            f"Give segments as a file, or as rows of demo, start, stop and skill ({error})."
+        ) from error
+
+
+def _held_by(item: Any) -> Sequence[Segment]:
+    if isinstance(item, Segment):
+        return [item]
+    if isinstance(item, Labelling):
+        return item.segments
+    demo, start, stop, skill = item
+    return [Segment(str(demo), operator.index(start), operator.index(stop), str(skill))]
 
 
 def read_labellings(path: str | Path) -> list[Labelling]:
@@ -60,7 +98,7 @@ def _read(path: Path) -> list[tuple[Segment, float]]:
         text = unicodedata.normalize("NFC", read_text(path))
         header = find_header(text)
         if header is None:
-            raise KinemeError("it needs a header with the columns demo,start,stop,skill.")
+            raise KinemeError("it must be CSV with the header demo,start,stop,skill.")
         skipped, delimiter, titles = header
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
         found, lines = [], []

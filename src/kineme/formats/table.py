@@ -7,6 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from kineme.core.arrays import Floats
 from kineme.core.channels import Role
 from kineme.core.errors import KinemeError, MissingExtraError
@@ -25,6 +28,17 @@ class Episode(NamedTuple):
     start: int
     stop: int
     task: str = ""
+
+
+def cut_by(keys: NDArray[Any], word: str, prefix: str) -> list[Episode]:
+    """Return an episode for each run of equal keys, if there are several and no key recurs."""
+    if keys.ndim > 1 or not len(keys):
+        return []
+    starts = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist()]
+    if not 1 < len(starts) == len(set(keys[starts])) < len(keys):
+        return []
+    names = [prefix + (k if isinstance(k, str) else f"{word}_{k:.15g}") for k in keys[starts]]
+    return list(map(Episode, names, starts, [*starts[1:], len(keys)]))
 
 
 @dataclass(frozen=True)
@@ -127,7 +141,10 @@ def reading(origin: str | Path) -> Iterator[None]:
 
 
 def _cause(path: Path, error: Exception) -> str:
-    if isinstance(error, FileNotFoundError | PermissionError) and not error.__cause__:
+    if (
+        isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError)
+        and not error.__cause__
+    ):
         return f"{error.strerror or error}."
     if path.is_file():
         with path.open("rb") as file:

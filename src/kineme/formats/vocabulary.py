@@ -17,7 +17,8 @@ BOOKKEEPING = _set(
     "samples row tick cycle iteration iter episode demo trial done dones reward rewards success "
     "terminal terminated truncated label labels skill subtask segment phase task mode status bits "
     "flag flags valid dt unnamed covariance cov temperature temperatures temp temps voltage "
-    "battery scaling fraction contacts runtime layout confidence likelihood"
+    "battery scaling fraction contacts runtime layout confidence likelihood discount successful "
+    "penalty intervention"
 )
 COMMAND = _set(
     "action actions cmd command commands commanded desired des setpoint ref reference leader "
@@ -39,8 +40,12 @@ DERIVED = _set(
     "rel relative to output momentum deviation magnetic mag damping gain size sin cos"
 )
 GRIPPER = _set(
-    "gripper grippers grip grasp grasped finger fingers jaw claw knuckle suction vacuum aperture"
+    "gripper grippers grip grasp grasped finger fingers jaw claw knuckle suction vacuum aperture "
+    "carriage"
 )
+OPENING = _set("open opening openness close closed width hand")
+"""A gripper, in a name that mentions nothing else."""
+
 JOINT = _set("joint joints j q qpos jnt jpos motor motors servo dof theta")
 LIMB = _set("shoulder elbow wrist waist hip knee ankle forearm neck torso head arm")
 TOOL = _set("ee eef tcp tool tip end effector endeffector endpoint flange cartesian cart")
@@ -65,6 +70,12 @@ FILLER |= _set("pose poses field transform transforms data stamped")
 
 _PLACED = _set("position positions pose orientation translation rotation")
 _RATES_AND_LOADS = VELOCITY | EFFORT | FORCE
+_ASIDES = _set("header temperature temperatures extrinsics intrinsics annotation")
+_JOINED = (
+    POSITION | ROTATION | _RATES_AND_LOADS | GRIPPER | JOINT | TOOL | COMMAND | {"acc", "pose"}
+)
+_HALVES = "|".join(sorted(word for word in _JOINED if len(word) > 2 or word == "ee"))
+_COMPOUND = re.compile(f"({_HALVES})({_HALVES}|[wxyz]|state|width)")
 _TOKEN = re.compile(r"[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _BRACKETED_UNIT = re.compile(r"\s*[(\[][^\d)\]][^)\]]*[)\]]")
 _SIDE = re.compile(r"\b(left|right|l|r|(?:arm|robot|follower|panda) \d+(?= ))\b")
@@ -73,16 +84,29 @@ _SIDE = re.compile(r"\b(left|right|l|r|(?:arm|robot|follower|panda) \d+(?= ))\b"
 @lru_cache(maxsize=16384)
 def words(name: str) -> tuple[str, ...]:
     """Split a name at punctuation, capitals and digits, without its unit in brackets."""
-    said = [token.lower() for token in _TOKEN.findall(_BRACKETED_UNIT.sub(" ", name))]
+    tokens = _TOKEN.findall(_BRACKETED_UNIT.sub(" ", name))
+    said = [word for token in tokens for word in _halves(token.lower())]
     # In /velocity_controller/state/position, the first quantity is only part of an address.
     last = max((i for i, word in enumerate(said) if word in _PLACED), default=0)
     return (*(word for word in said[:last] if word not in _RATES_AND_LOADS), *said[last:])
+
+
+def _halves(token: str) -> tuple[str, ...]:
+    """Split words that are run together, as in `posx` and `gripperpos`."""
+    found = None if token in _JOINED else _COMPOUND.fullmatch(token)
+    return found.groups() if found else (token,)
 
 
 def side(name: str) -> str:
     """Return the arm that a name mentions, such as `left` or `arm2`, if any."""
     found = _SIDE.search(" ".join(words(name)))
     return {"l": "left", "r": "right"}.get(found[1], found[1].replace(" ", "")) if found else ""
+
+
+def episode_word(name: str) -> str:
+    """Return `trial` for a column such as `trial_id`, which may tell episodes apart."""
+    said = "".join(word for word in words(name) if word not in ("id", "index", "idx", "name"))
+    return said if said in ("episode", "demo", "demonstration", "trial") else ""
 
 
 def is_bookkeeping(name: str) -> bool:
@@ -96,8 +120,8 @@ def is_bookkeeping(name: str) -> bool:
         said.pop()
     if said[-1] == "index":  # also a finger, which is followed by an axis or set beside a hand
         return not (GRIPPER | JOINT | {"hand"}) & set(said)
-    if said[-1] == "status" and GRIPPER & set(said):
+    if said[-1] in ("status", "flag") and GRIPPER & set(said):
         return False
-    return said[-1] in BOOKKEEPING | CLOCK - {"t", "ms"} or bool(
-        {"header", "temperatures", "temperature"} & set(said)
-    )
+    if said in (["is", "first"], ["is", "last"]):
+        return True
+    return said[-1] in BOOKKEEPING | CLOCK - {"t", "ms"} or bool(_ASIDES & set(said))
