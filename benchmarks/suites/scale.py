@@ -62,7 +62,7 @@ def streaming(count, results):
     for jobs in (1, 2):
         # With the small set's library, whose accuracy on the same episodes is then known too.
         label = ["label", "out_episodes_55", data, "-o", f"jobs_{jobs}.csv", "--jobs", jobs]
-        results.append(cost(*KINEME, *label))
+        results.append(cost(*KINEME, *label, runs=2))
         yield [f"`label --jobs {jobs}`", *results[-1]]
     assert filecmp.cmp("jobs_1.csv", "jobs_2.csv", shallow=False)
     yield ["`inspect`", *cost(*KINEME, "inspect", data)]

@@ -1,5 +1,6 @@
 """Run batches of work on this machine's cores or on a Dask cluster, through one loop."""
 
+import gc
 import logging
 import os
 import signal
@@ -23,6 +24,7 @@ _Pool = tuple[Executor | None, float]
 
 # A worker process needs about a second to import kineme, which less work cannot repay.
 _SECONDS_WORTH_WORKERS = 2.5
+_LEAST_SECONDS_A_BATCH = 0.02
 _MOST_BATCHES_AHEAD = 1024
 _CONNECT_SECONDS = 10
 
@@ -49,7 +51,7 @@ class Workers:
         """Yield the result of each batch, in order. Closing the iterator stops the workers.
 
         This process takes a batch whenever no worker has room for it. It starts local workers
-        only once its own pace shows that they will pay.
+        only once the work that is left shows that they will pay.
         """
         pending: deque[Future[R]] = deque()
         pace = inf
@@ -60,7 +62,8 @@ class Workers:
             for index, batch in enumerate(batches):
                 left = len(batches) - index
                 # The first batch also loads compiled code, so its pace alone says little.
-                if not pool and index > 1 and pace * left > _SECONDS_WORTH_WORKERS:
+                ahead = left * (pace if index > 1 else _LEAST_SECONDS_A_BATCH)
+                if not pool and ahead > _SECONDS_WORTH_WORKERS:
                     pool, room = stack.enter_context(_processes(self.jobs, left))
                 if pool and sum(not future.done() for future in pending) < room:
                     pending.append(pool.submit(function, batch))
@@ -86,7 +89,8 @@ def _processes(jobs: int | None, batches: int) -> Iterator[_Pool]:
     pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
     try:
         _start(pool)
-        yield pool, 2 * count
+        # A queue keeps a worker busy while this process is, but unbalances a short job's end.
+        yield pool, count * min(4, 1 + batches // (8 * count))
     except BrokenExecutor as error:
         raise KinemeError(
             "A worker process was killed, perhaps for lack of memory. "
@@ -107,7 +111,8 @@ def _start(pool: Executor) -> None:
 
 
 def _serve(parent: int) -> None:
-    """Make a worker end with its parent, even if that is killed."""
+    """Prepare a worker, and make it end with its parent even if that is killed."""
+    gc.freeze()  # What the imports left never needs sweeping.
 
     def watch() -> None:
         while os.getppid() == parent:
