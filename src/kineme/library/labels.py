@@ -13,7 +13,7 @@ from kineme.core.archive import stored
 from kineme.core.arrays import Floats, Ints
 from kineme.core.errors import UnknownNameError
 from kineme.core.records import Demonstration, Labelling, Segment
-from kineme.formats import read_segments, write_segments
+from kineme.formats import SegmentsLike, as_segments, write_segments
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -23,15 +23,6 @@ _ROW = np.dtype(
     + [(name, "<f8") for name in ("start_time", "stop_time", "confidence")]
 )
 _MOST_LINES = 10
-
-SegmentsLike = str | Path | Iterable[Segment | Labelling]
-
-
-def as_segments(given: SegmentsLike) -> list[Segment]:
-    """Return the segments of a labels file, or of segments and labellings."""
-    if isinstance(given, str | Path):
-        return read_segments(given)
-    return [s for item in given for s in (item.segments if isinstance(item, Labelling) else [item])]
 
 
 @stored("labels")
@@ -131,7 +122,7 @@ class Labels(Sequence[Labelling]):
     @property
     def segments(self) -> list[Segment]:
         """The segments of all demonstrations."""
-        return as_segments(self)
+        return [segment for labelling in self for segment in labelling.segments]
 
     @property
     def summary(self) -> str:

@@ -11,9 +11,10 @@ from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.core.progress import Progress, silent
 from kineme.core.records import Demonstration, Segment
 from kineme.discovery import METHODS, discover
+from kineme.formats import SegmentsLike, as_segments
 from kineme.library import folder
 from kineme.library.labelling import label_all
-from kineme.library.labels import Labels, SegmentsLike, as_segments
+from kineme.library.labels import Labels
 from kineme.library.sample import draw, outlandish
 from kineme.library.skill_library import Origin, SkillLibrary, given
 from kineme.library.source import Held, Source
