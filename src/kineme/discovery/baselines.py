@@ -15,6 +15,7 @@ _PHASES = 4
 _MOST_CLUSTERS = 16
 _SHORTEST = 4
 _PENALTY = 6.0
+_THRESHOLD = 0.3
 _VARIANCE_FLOOR = 0.1
 
 
@@ -78,7 +79,7 @@ class Baseline:
 def _shapes(signal: Floats, method: str) -> tuple[Ints, Floats]:
     """Cut the signal, and return each segment's length and its means over a few phases."""
     if method == "greedy":
-        cuts = greedy_cuts(signal, min_length=_SHORTEST)
+        cuts = greedy_cuts(signal, threshold=_THRESHOLD, min_length=_SHORTEST)
     else:
         cuts = change_points(signal, penalty=_PENALTY, min_length=_SHORTEST)
     edges = [0, *cuts, len(signal)]

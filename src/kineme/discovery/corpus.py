@@ -13,7 +13,9 @@ from kineme.discovery.plausibility import inconsistency, restlessness
 
 EXAMPLE_WEIGHT = 5.0
 """How many times a frame that the user has marked counts."""
-NOVELTY_COST = 0.2
+DWELL_COST = 4.0
+"""What it costs to stay in one of the user's skills for as long as its longest example."""
+NOVELTY_COST = 0.3
 """What a frame pays for a skill that a wholly marked demonstration does not have."""
 
 
@@ -46,6 +48,11 @@ class Corpus:
         self.pins, self.weights, self.known = np.concatenate(pins), weights, known
         self.bounds = np.cumsum([0, *map(len, pins)])
         self._novelty = NOVELTY_COST * max(np.mean(own >= 0) for own in pins)
+        # Staying in one of the user's skills costs more the shorter their examples of it are.
+        starts, stops = self.spans(self.pins)
+        longest = np.full(known + 1, LINKS)
+        np.maximum.at(longest, self.pins[starts], stops - starts)
+        self._dwell = np.repeat(DWELL_COST / longest[:known], LINKS)
         self._emphasis = np.where(self.pins >= 0, EXAMPLE_WEIGHT, 1.0)
         self._sums = np.zeros((len(self) + 1, self.track.moments.shape[1]))
         np.cumsum(self.track.moments * self._emphasis[:, None], axis=0, out=self._sums[1:])
@@ -81,7 +88,9 @@ class Corpus:
     def chains(self, states: Ints) -> Chains:
         """Fit the model to the states."""
         moments, follows, _ = self._tally(states)
-        return Chains.estimate(moments, follows, self.weights)
+        chains = Chains.estimate(moments, follows, self.weights)
+        chains.emissions[-1, : len(self._dwell)] -= self._dwell
+        return chains
 
     def refine(self, states: Ints, rounds: int) -> Fit:
         """Fit and decode in turn until the states settle. Skills that fall out of use go."""

@@ -15,10 +15,11 @@ from kineme.discovery.chains import LINKS
 from kineme.discovery.corpus import Corpus
 from kineme.discovery.examples import pins_for
 from kineme.discovery.features import Features, Track
+from kineme.discovery.filters import variation
 from kineme.discovery.model import SkillModel, unfit
 from kineme.discovery.names import name_skills
 from kineme.discovery.search import MOST_SKILLS, search
-from kineme.discovery.signals import Signals
+from kineme.discovery.signals import POSE, Signals
 
 METHODS = ("joint", "changepoints", "mixture", "hmm", "hsmm", "greedy")
 SEARCH_FRAMES = 4_000
@@ -50,22 +51,18 @@ def discover(
     """
     given = tuple(dict.fromkeys(example.skill for example in examples))
     _check(demos, skills, examples, len(given), method)
+    marked = {example.demo for example in examples}
     # An order that comes from the content keeps the result free of file names.
-    ordered = sorted(_usable(demos, 0.0), key=_content)
+    ordered = sorted(_moving(_usable(demos, 0.0), marked), key=_content)
     signals = Signals.fit(_evenly(ordered, _MOST_MEASURED))
     frames = {demo: signals.frames(demo) for demo in _usable(ordered, signals.step)}
     measured = _evenly(list(frames.values()), _MOST_MEASURED)
     features = Features.fit(measured, signals.interval / signals.step)
-
-    shown, tracks, pins = [], [], []
-    for demo, own in frames.items():
-        track = features.track(own)
-        marks = [example for example in examples if example.demo == demo.name]
-        # A recording in which the robot never started would earn a skill of its own.
-        if marks or track.speed.mean() > 0.05:
-            shown.append(own)
-            tracks.append(track)
-            pins.append(pins_for(demo, marks, given, signals.step, len(track.speed)))
+    tracks = [features.track(own) for own in frames.values()]
+    pins = [
+        pins_for(demo, examples, given, signals.step, len(track.speed))
+        for demo, track in zip(frames, tracks, strict=True)
+    ]
     corpus = Corpus(tracks, pins, features.weights, len(given))
 
     baseline = None
@@ -78,7 +75,7 @@ def discover(
     numbers = _by_time(corpus, states // LINKS)
     states = numbers[states // LINKS] * LINKS + states % LINKS
     return SkillModel(
-        name_skills(corpus, shown, states // LINKS, given),
+        name_skills(corpus, list(frames.values()), states // LINKS, given),
         demos[0].channels,
         signals,
         features,
@@ -113,6 +110,16 @@ def _usable(demos: Sequence[Demonstration], step: float) -> list[Demonstration]:
     if not usable:
         raise KinemeError(unfit(demos[0], step) if demos else "There are no demonstrations.")
     return usable
+
+
+def _moving(demos: Sequence[Demonstration], marked: set[str]) -> list[Demonstration]:
+    """Leave out recordings in which the robot never started: they would earn their own skill."""
+    spans = np.array([variation(demo.values)[3] for demo in demos])
+    poses = [channel.role in POSE for channel in demos[0].channels]
+    spans = spans[:, poses] if any(poses) else spans
+    travel = (spans / (spans.mean(axis=0) + 1e-300)).mean(axis=1)
+    idle = travel < 0.02 * travel.mean()
+    return [demo for demo, skip in zip(demos, idle, strict=True) if demo.name in marked or not skip]
 
 
 def _content(demo: Demonstration) -> tuple[float, int]:

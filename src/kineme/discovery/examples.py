@@ -14,12 +14,12 @@ Span = tuple[int, int, str, float]
 
 
 def pins_for(
-    demo: Demonstration, marks: Sequence[Segment], names: Sequence[str], step: float, count: int
+    demo: Demonstration, examples: Sequence[Segment], names: Sequence[str], step: float, count: int
 ) -> Ints:
     """Return the number of the marked skill at each of `count` frames, or -1."""
     pins = np.full(count, -1)
     reached = 0
-    for mark in sorted(marks, key=lambda mark: mark.start):
+    for mark in sorted((e for e in examples if e.demo == demo.name), key=lambda mark: mark.start):
         what = f"The example {mark.skill!r} at rows {mark.start} to {mark.stop} of {demo.name}"
         if not 0 <= mark.start < mark.stop <= len(demo):
             raise KinemeError(f"{what} must be a span within its {len(demo)} rows.")

@@ -55,13 +55,18 @@ class SkillModel:
         if problem := unfit(demo, self.signals.step):
             raise KinemeError(problem)
         marks = [example for example in examples if example.demo == demo.name]
-        track = self.features.track(self.signals.frames(demo))
+        frames = self.signals.frames(demo)
+        track = self.features.track(frames)
         pins = pins_for(demo, marks, self.names, self.signals.step, len(track.speed))
         states, scores = self._decode(track, pins)
         labels = states // LINKS
         changes = (labels[1:] != labels[:-1]).nonzero()[0] + 1
         starts = np.concatenate([[0], changes])
-        cuts = changes if self.baseline else _between_frames(changes, states, scores, track)
+        cuts = (
+            changes
+            if self.baseline
+            else _between_frames(changes, states, scores, track, frames.grippers)
+        )
         rows = np.searchsorted(demo.times, np.sort(cuts) * self.signals.step).tolist()
         beliefs = _confidence(scores, labels, starts).tolist()
         found = [
@@ -126,19 +131,31 @@ def unfit(demo: Demonstration, step: float = 0.0) -> str:
     return ""
 
 
-def _between_frames(cuts: Ints, states: Ints, scores: Floats, track: Track) -> Floats:
-    """Move each cut to its expected place nearby, so that it does not depend on the frame grid."""
+def _between_frames(
+    cuts: Ints, states: Ints, scores: Floats, track: Track, grippers: Floats
+) -> Floats:
+    """Move each cut to its expected place nearby, so that it does not depend on the frame grid.
+
+    A cut at a gripper's move goes to the middle of that move.
+    """
     nearby = cuts[:, None] + np.arange(-2, 3)
     lead = scores[nearby, states[cuts - 1, None]] - scores[nearby, states[cuts, None]]
     worth = np.cumsum(lead, axis=1) - lead - track.cut_costs[nearby]
     chance = np.exp(_SHARPNESS * (worth - worth.max(axis=1, keepdims=True)))
-    return (chance * nearby).sum(axis=1) / chance.sum(axis=1)
+    turns = (track.grips[cuts] - track.grips[cuts - 1])[:, None]
+    travel = np.maximum(np.vecdot(grippers[nearby] - grippers[nearby - 1], turns), 0)
+    chance = np.where(travel.any(axis=1, keepdims=True), travel, chance)
+    return np.vecdot(chance, nearby) / chance.sum(axis=1)
 
 
 def _confidence(scores: Floats, labels: Ints, starts: Ints) -> Floats:
-    """Return how well each segment's own skill beats the others, on average over its frames."""
+    """Return how well each segment's own skill beats the others, on average over its frames.
+
+    A segment of only a few frames is little evidence, and loses some of that.
+    """
     best = reduce(np.maximum, [scores[:, link::LINKS] for link in range(LINKS)])
     # Scores are log-ratios to a broad Gaussian, and only a wild frame can overflow.
     chance = np.exp(_SHARPNESS * np.clip(best, -100, 100))
     own = chance[np.arange(len(labels)), labels] / chance.sum(axis=1)
-    return np.add.reduceat(own, starts) / np.add.reduceat(np.ones(len(own)), starts)
+    lengths = np.add.reduceat(np.ones(len(own)), starts)
+    return np.add.reduceat(own, starts) / lengths * -np.expm1(-lengths / (2 * LINKS))

@@ -10,7 +10,7 @@ from kineme.core.arrays import Bools, Floats, Ints
 from kineme.discovery.corpus import Corpus
 from kineme.discovery.signals import Frames
 
-_STILL = 0.2
+_STILL = 0.12
 """A segment whose channels deviate less than this share of their usual amount goes nowhere."""
 _LOADED = 0.5
 _AGREEMENT = 0.6

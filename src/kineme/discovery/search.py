@@ -6,16 +6,14 @@ then tries to split and to remove each skill, always keeping the best labelling 
 
 from collections.abc import Callable, Iterable
 
-import numpy as np
-
 from kineme.core.arrays import Ints
 from kineme.core.progress import Progress
 from kineme.discovery.corpus import Corpus, Fit
 from kineme.discovery.proposals import Proposals
 
 MOST_SKILLS = 64
-SKILL_PRICE = 0.06
-"""Skill number K must add this much, over the root of K, to the worth of the average frame."""
+SKILL_PRICE = 0.026
+"""What one more skill must add to the worth of the average frame."""
 _LOOK_AHEAD = 2
 _ALWAYS_TRIED = 7
 
@@ -73,9 +71,10 @@ class _Board:
             return self.best[min(self.best, key=lambda size: (abs(size - wanted), size))]
         # The user's examples set the granularity, so a skill beside theirs must be clearer still.
         price = SKILL_PRICE * (2 if self._corpus.known else 1)
+        # Inconsistency counts half here: it should not talk a rare skill out of existence.
         return max(
             self.best.values(),
-            key=lambda fit: (fit.score + fit.merit) / 2 - 2 * price * np.sqrt(fit.size),
+            key=lambda fit: (fit.score + fit.merit) / 2 - price * fit.size,
         )
 
     def largest_worth_trying(self) -> int:

@@ -19,7 +19,7 @@ FRAMES_PER_TURN = 2.5
 MOST_MOTION_AXES = 14
 _FRAME_BUDGET = 150_000
 
-_POSE = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
+POSE = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
 _CONTEXT = (Role.EFFORT, Role.STIFFNESS, Role.OTHER)
 
 
@@ -143,8 +143,8 @@ def _choose(channels: Sequence[Channel], alive: Bools) -> list[list[int]]:
         preferred = [i for i in found if channels[i].command == (roles == (Role.GRIPPER,))]
         return sorted(preferred or found, key=lambda i: channels[i].name)
 
-    if any(channel.role in _POSE for channel in channels):
-        motion = having(*_POSE) or having(Role.GRIPPER)
+    if any(channel.role in POSE for channel in channels):
+        motion = having(*POSE) or having(Role.GRIPPER)
     else:
         motion = having(Role.OTHER) or having(*Role)
     if not motion:
