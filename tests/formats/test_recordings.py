@@ -157,6 +157,28 @@ def test_zarr_3_and_zipped_buffers(tmp_path):
     assert_episodes(kineme.read(shutil.make_archive(store, "zip", store)))
 
 
+@pytest.mark.parametrize("suffix", [".h5", ".npz"])
+def test_observations_may_outnumber_actions_by_one(suffix, tmp_path):
+    fields = {"obs/qpos": EPISODES[0], "actions": EPISODES[0][1:], "rewards": np.zeros(39)}
+    path = tmp_path / f"run{suffix}"
+    if suffix == ".npz":
+        np.savez(path, **fields)
+    else:
+        with h5py.File(path, "w") as file:
+            file.update({f"traj_0/{key}": values for key, values in fields.items()})
+    (demo,) = kineme.read(path)
+    np.testing.assert_array_equal(demo.values, np.hstack([EPISODES[0][:-1], EPISODES[0][1:]]))
+    assert "after the last action" in " ".join(demo.notes)
+
+
+def test_a_stamp_may_be_split_into_seconds_and_nanos():
+    ticks = np.arange(20) * 250_000_000
+    stamps = {"timestamp_seconds": 1e9 + ticks // 10**9, "timestamp_nanos": ticks % 10**9}
+    (demo,) = kineme.read(stamps | {"j1": EPISODES[0][:20, 0]})
+    np.testing.assert_allclose(demo.times, ticks / 1e9, atol=1e-6)
+    assert demo.channel_names == ("j1",)
+
+
 def inspect(*arguments):
     with pytest.raises(SystemExit) as exit_:
         main(["inspect", *map(str, arguments)])

@@ -102,6 +102,7 @@ def found(source, **options):
             "x y z cubeA_pos_0 cubeA_pos_1 cubeA_pos_2",
             "position/vector=012 object_position@cube_a/vector=345",
         ),
+        ("j1 terminations robot0_demo_start_pose.0 timestamp/skip_action", "joint=0"),
         ("j1 is_first is_last discount camera_extrinsics.x annotation.human.validity", "joint=0"),
         ("qw qx qy qz j1", "other=0123 joint=4"),
     ],

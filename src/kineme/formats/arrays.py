@@ -57,24 +57,27 @@ def tables(tree: Any, origin: str, name: str, prefix: str) -> list[Table]:
     ]
 
 
-def choose(fields: Mapping[str, Any]) -> tuple[list[str], tuple[str, ...]]:
-    """Return the fields that have a short row of numbers at each time, and notes on the rest."""
+def choose(fields: Mapping[str, Any]) -> tuple[list[str], int, tuple[str, ...]]:
+    """Return the fields with a short row of numbers at each time, how many rows, and notes."""
     lengths = {key: field.shape[0] for key, field in fields.items() if _is_series(field)}
+    # Gymnasium's recorders also keep the observation that follows the last action.
+    steps = lengths.get("actions", -2)
+    longer = [key for key, rows in lengths.items() if rows == steps + 1 and key.startswith("obs")]
+    lengths |= dict.fromkeys(longer, steps)
     found = list(lengths.values())
     rows = max(found, key=lambda rows: rows * found.count(rows), default=0)
     kept = [key for key, length in lengths.items() if length == rows]
-    others = [
-        f"{key or 'an array'} of shape {fields[key].shape}" for key in fields if key not in kept
-    ]
     if not kept:
-        has = f", only {others[0]} and type {next(iter(fields.values())).dtype}" if others else ""
+        has = [
+            f", only {key or 'an array'} of shape {field.shape} and type {field.dtype}"
+            for key, field in fields.items()
+        ]
         raise KinemeError(
-            f"it has no numbers of shape (rows, up to {WIDEST_VECTOR} channels){has}."
+            f"it has no numbers of shape (rows, up to {WIDEST_VECTOR} channels){''.join(has[:1])}."
         )
     check_size(rows, sum(math.prod(fields[key].shape[1:]) for key in kept))
-    return kept, left_out(
-        [key for key in fields if key not in kept], "as images or not one row a frame"
-    )
+    notes = left_out([key for key in fields if key not in kept], "as images or not one row a frame")
+    return kept, rows, notes + ("Left out the observation after the last action.",) * bool(longer)
 
 
 def cut(ends: Sequence[int], rows: int, name: Callable[[int], str]) -> list[Episode]:
@@ -154,9 +157,9 @@ def _table(fields: dict[str, Any], origin: str, name: str, prefix: str) -> Table
     if "episode_ends" in shapes:
         ends = np.asarray(fields.pop("episode_ends")).ravel().tolist()
     rates = [float(np.asarray(fields.pop(k))) for k in ("rate", "fps", "fs") if shapes.get(k) == ()]
-    kept, notes = choose(fields)
+    kept, rows, notes = choose(fields)
     notes += ("Took time to run along the longer side of the arrays.",) * bool(turned)
-    grid = Grid([block(key, np.asarray(fields[key])) for key in kept])
+    grid = Grid([block(key, np.asarray(fields[key])[:rows]) for key in kept])
     episodes = cut(ends, len(grid), lambda n: f"{prefix}demo_{n}") if ends else []
     for title in grid.names:
         if not episodes and (word := episode_word(title)):

@@ -19,7 +19,7 @@ _UNITS = {
 }
 _SCALE = {word: scale for scale, text in _UNITS.items() for word in text.split()}
 PLAIN_WORDS = say.CLOCK | {"s", *_SCALE}
-_FRACTIONS = ("nanosec", "nsec", "nsecs")
+_FRACTIONS = ("nanosec", "nsec", "nsecs", "nanos")
 
 
 @lru_cache(maxsize=64)
@@ -48,7 +48,7 @@ def seconds(grid: Grid, clock: str) -> Floats:
     """Return a time column in seconds, by the unit in its name or else the size of its epoch."""
     column = grid.take([clock])[:, 0]
     for fraction in _FRACTIONS:  # ROS splits a stamp in two
-        other = re.sub(r"secs?$", fraction, clock)
+        other = re.sub(r"(secs?|seconds)$", fraction, clock)
         if other != clock and other in grid.names:
             return column + grid.column(other) * 1e-9
     units = [word for word in (*words(clock), *re.findall(r"[^\W\d_]+", clock)) if word in _SCALE]

@@ -21,7 +21,10 @@ from kineme.formats.sources import natural
 from kineme.formats.table import Episode, Piece, Skipped, Table, UnreadableError, left_out, reading
 
 _EPISODES_IN_A_PART = 128
-_SIMULATOR = re.compile(r"(states|env_states|initial_state|next_obs|(obs/)?datagen_info)(/.*)?")
+_STATES = ("states", "robot_states")
+_SIMULATOR = re.compile(
+    r"(states|robot_states|env_states|initial_state|next_obs|(obs/)?datagen_info)(/.*)?"
+)
 _ALOHA_RATE = 50.0
 _ALOHA_ARM = "waist shoulder elbow forearm_roll wrist_angle wrist_rotate gripper"
 _ALOHA_JOINTS = [f"{side}_{joint}" for side in ("left", "right") for joint in _ALOHA_ARM.split()]
@@ -95,13 +98,13 @@ def _read(group: Any) -> tuple[list[Block], tuple[str, ...]]:
         for k, i in items.items()
         if isinstance(i, h5py.h5d.DatasetID)
     }
-    kept, more = choose(fields)
+    kept, rows, more = choose(fields)
     labels = _ALOHA_JOINTS if "observations/qpos" in kept else None
     blocks = []
     for key in kept:
         values = np.empty(*fields[key])
         items[key].read(h5py.h5s.ALL, h5py.h5s.ALL, values)
-        blocks.append(block(key, values, labels))
+        blocks.append(block(key, values[:rows], labels))
     return blocks, notes + more
 
 
@@ -111,7 +114,7 @@ def _leaves(raw: tuple[bytes, ...]) -> tuple[list[str], tuple[str, ...]]:
     keys = [key.decode() for key in raw]
     observed = any(key.startswith("obs") for key in keys)
     inner = {key: found[1] for key in keys if (found := _SIMULATOR.fullmatch(key))}
-    inner = {key: top for key, top in inner.items() if observed or top != "states"}
+    inner = {key: top for key, top in inner.items() if observed or top not in _STATES}
     parents = {key.rpartition("/")[0] for key in keys}
     leaves = sorted(set(keys) - set(inner) - parents, key=lambda key: ("action" in key, key))
     return leaves, left_out(sorted(set(inner.values())), "as the simulator's own records")

@@ -32,11 +32,11 @@ def split(path: Path, name: str, options: Options) -> list[Piece]:
     keys = [child.name for child in (root / "data").iterdir() if child.is_dir()]
     keys.sort(key=lambda key: ("action" in key, key))
     fields = {key: open_(path=f"data/{key}") for key in keys if not _IMAGE.search(key)}
-    kept, notes = choose(fields)
+    kept, rows, notes = choose(fields)
     notes += left_out([key for key in keys if key not in fields], "as images")
     ends = open_(path="meta/episode_ends")
     check_size(ends.size, 1)
-    episodes = cut(ends[:].tolist(), fields[kept[0]].shape[0], lambda n: f"{name}/episode_{n:06d}")
+    episodes = cut(ends[:].tolist(), rows, lambda n: f"{name}/episode_{n:06d}")
     chosen = [episode for episode in episodes if options.selects_name(episode.name)]
     shares = [list(share) for _, share in groupby(chosen, lambda e: e.start // PART_ROWS)]
     return [

@@ -18,7 +18,7 @@ BOOKKEEPING = _set(
     "terminal terminated truncated label labels skill subtask segment phase task mode status bits "
     "flag flags valid dt unnamed covariance cov temperature temperatures temp temps voltage "
     "battery scaling fraction contacts runtime layout confidence likelihood discount successful "
-    "penalty intervention"
+    "penalty intervention terminations truncations timeouts terminals"
 )
 COMMAND = _set(
     "action actions cmd command commands commanded desired des setpoint ref reference leader "
@@ -70,7 +70,8 @@ FILLER |= _set("pose poses field transform transforms data stamped")
 
 _PLACED = _set("position positions pose orientation translation rotation")
 _RATES_AND_LOADS = VELOCITY | EFFORT | FORCE
-_ASIDES = _set("header temperature temperatures extrinsics intrinsics annotation")
+_ASIDES = _set("header temperature temperatures extrinsics intrinsics annotation timestamp")
+_MARKERS = re.compile(r"^is (first|last)$|demo (start|end) pose$")
 _JOINED = (
     POSITION | ROTATION | _RATES_AND_LOADS | GRIPPER | JOINT | TOOL | COMMAND | {"acc", "pose"}
 )
@@ -122,6 +123,6 @@ def is_bookkeeping(name: str) -> bool:
         return not (GRIPPER | JOINT | {"hand"}) & set(said)
     if said[-1] in ("status", "flag") and GRIPPER & set(said):
         return False
-    if said in (["is", "first"], ["is", "last"]):
+    if _MARKERS.search(" ".join(said)):
         return True
     return said[-1] in BOOKKEEPING | CLOCK - {"t", "ms"} or bool(_ASIDES & set(said))
