@@ -44,11 +44,11 @@ def count(truth):
 
 
 def taught_by(teacher, demos, truth):
-    """F1 of the rest, with one demonstration marked; or its first three segments, if it is alone."""
+    """F1 of the rest, with one demonstration marked. A lone one has three segments marked."""
     example = [s for s in truth if s.demo == teacher.name] if len(demos) > 1 else truth[:3]
     taught = found(demos, skills=count(truth), examples=example)
     if len(demos) == 1:
-        taught = [segment for segment in taught if segment.start >= example[-1].stop]
+        taught = [segment for segment in taught if segment.stop > example[-1].stop]
     return evaluate([s for s in truth if s not in example], taught)["f1"]
 
 

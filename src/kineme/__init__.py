@@ -18,7 +18,7 @@ _PUBLIC = {
     "stiffness": ["SCDMP", "ArmModel"],
     "planning": ["Scene", "Step"],
     "robot": ["Robot", "export"],
-    "library": ["learn", "load", "SkillLibrary"],
+    "library": ["learn", "load", "Labels", "SkillLibrary"],
 }
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names}
 

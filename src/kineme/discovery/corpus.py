@@ -13,9 +13,9 @@ from kineme.discovery.plausibility import inconsistency, restlessness
 
 EXAMPLE_WEIGHT = 5.0
 """How many times a frame that the user has marked counts."""
-DWELL_COST = 4.0
+DWELL_COST = 3.0
 """What it costs to stay in one of the user's skills for as long as its longest example."""
-NOVELTY_COST = 0.3
+NOVELTY_COST = 0.1
 """What a frame pays for a skill that a wholly marked demonstration does not have."""
 
 
@@ -52,7 +52,9 @@ class Corpus:
         starts, stops = self.spans(self.pins)
         longest = np.full(known + 1, LINKS)
         np.maximum.at(longest, self.pins[starts], stops - starts)
-        self._dwell = np.repeat(DWELL_COST / longest[:known], LINKS)
+        self._dwell = np.repeat(
+            DWELL_COST * (1 / longest[:known] - 1 / longest[:known].max(initial=1)), LINKS
+        )
         self._emphasis = np.where(self.pins >= 0, EXAMPLE_WEIGHT, 1.0)
         self._sums = np.zeros((len(self) + 1, self.track.moments.shape[1]))
         np.cumsum(self.track.moments * self._emphasis[:, None], axis=0, out=self._sums[1:])
