@@ -4,6 +4,7 @@ import csv
 import itertools
 import logging
 from collections import Counter
+from dataclasses import replace
 from importlib import import_module
 from unittest import mock
 
@@ -16,6 +17,7 @@ from sklearn.metrics import roc_auc_score
 import kineme
 from benchmarks.harness import DATA, table
 from benchmarks.tasks import TASKS, simulate
+from kineme.core.arrays import interpolate
 from kineme.discovery import METHODS, discover, evaluate
 from kineme.formats import read_segments
 
@@ -151,6 +153,19 @@ def gripper_events():
     yield ["Segments in the median episode", f"{np.median([*map(len, segments.values())]):g}"]
 
 
+def resampled(demo, rate):
+    times = np.arange(0, demo.duration, 1 / rate)
+    return replace(demo, times=times, values=interpolate(times, demo.times, demo.values))
+
+
+def rate_agreement(demos):
+    slow, fast = (found([resampled(demo, rate) for demo in demos]) for rate in (30, 500))
+    if [(s.demo, s.skill) for s in slow] != [(s.demo, s.skill) for s in fast]:
+        return ["no", ""]
+    gaps = [abs(a.start_time - b.start_time) for a, b in zip(slow, fast, strict=True)]
+    return ["yes", f"{30 * max(gaps):.1f}"]
+
+
 def confidence_and_streaming(real):
     right, confidence, settled, current = [], [], [], []
     for demos, truth in real:
@@ -209,6 +224,11 @@ def main():
     table("The Piper episodes, with no options", ["Measure", "Result"], gripper_events())
     table(
         "Confidence and streaming", ["Measure", "Result"], confidence_and_streaming(real.values())
+    )
+    table(
+        "The same set at 30 Hz and at 500 Hz, with no options",
+        ["Set", "Same segments", "Largest shift of a cut, in rows at 30 Hz"],
+        ([name, *rate_agreement(demos)] for name, (demos, _) in real.items()),
     )
     table(
         "Design choices",

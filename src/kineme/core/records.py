@@ -85,8 +85,8 @@ class Labelling:
     Attributes:
         demo: The demonstration's name.
         segments: In order of time.
-        unusual: How much worse the library explains this demonstration than a typical one, in
-            robust standard deviations. Around 0 is typical; above 3 deserves a look.
+        unusual: How far its fit, its order of skills or its length lies from the usual, in
+            robust standard deviations. Around 1 is typical; above 3 deserves a look.
     """
 
     demo: str

@@ -64,13 +64,13 @@ class Signals:
         """Measure the demonstrations, or refuse them if nothing moves."""
         channels = demos[0].channels
         statistics = np.array([variation(demo.values) for demo in demos])
-        variance, spans = statistics[:, 0].mean(axis=0), statistics[:, 3]
+        variance = statistics[:, 0].mean(axis=0)
         fields = _choose(channels, _alive(demos[0], statistics))
         used = [column for field in fields for column in field]
         scale = _scales(channels, variance)[used]
         for place, column in enumerate(used):
             if channels[column].role is Role.GRIPPER:
-                scale[place] = _stroke(spans[:, column])
+                scale[place] = _stroke(statistics[:, 0, column], statistics[:, 3, column])
         signals = cls(
             names=tuple(channels[column].name for column in used),
             ends=tuple(np.cumsum([len(field) for field in fields]).tolist()),
@@ -181,9 +181,11 @@ def _same_unit(channels: Sequence[Channel]) -> list[list[int]]:
     return list(units.values())
 
 
-def _stroke(spans: Floats) -> float:
-    """Return how far a gripper travels in a typical demonstration that uses it."""
-    return float(np.median(spans[spans >= spans.max() / 4]))
+def _stroke(variances: Floats, spans: Floats) -> float:
+    """Return how far a gripper usually travels, in the demonstrations that use it."""
+    # The range of a long recording is set by its one widest opening. Its deviation is not.
+    strokes = np.clip(2.5 * np.sqrt(variances), spans / 2, spans)
+    return float(np.median(strokes[spans >= spans.max() / 4]))
 
 
 def _hemispheres(demos: Sequence[Demonstration], used: list[int]) -> Floats:
