@@ -179,6 +179,21 @@ def test_a_stamp_may_be_split_into_seconds_and_nanos():
     assert demo.channel_names == ("j1",)
 
 
+@pytest.mark.parametrize("mode", ["r", "a"])
+def test_a_file_that_the_caller_has_open_is_read_and_stays_open(mode, tmp_path):
+    with h5py.File(tmp_path / "run.h5", "w") as file:
+        file["data/demo_0/obs/joint_pos"] = EPISODES[0]
+    with h5py.File(tmp_path / "run.h5", mode) as file:
+        held = file["data/demo_0/obs/joint_pos"]
+        np.testing.assert_array_equal(kineme.read(tmp_path)[0].values, held[()])
+
+
+@pytest.mark.parametrize(("title", "doubted"), [("time", True), ("time (ms)", False)])
+def test_milliseconds_without_their_unit_are_pointed_out(title, doubted):
+    (demo,) = kineme.read({title: 33 * np.arange(40), "j1": EPISODES[0][:, 0]})
+    assert ("another unit" in " ".join(demo.notes)) == doubted
+
+
 def inspect(*arguments):
     with pytest.raises(SystemExit) as exit_:
         main(["inspect", *map(str, arguments)])

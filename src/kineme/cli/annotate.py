@@ -9,10 +9,18 @@ from kineme.cli.console import print_notes, progress_bars
 
 
 def command(
-    dataset: Annotated[Path, typer.Argument(help="A LeRobot v3 dataset, which is not changed.")],
-    segments: Annotated[Path, typer.Option(help="The segments.csv of `learn` or `label`.")],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The new dataset's folder.")],
-    scheme: Annotated[str, typer.Option(help="language, sarm or subtask_index.")] = "language",
+    dataset: Annotated[
+        Path, typer.Argument(metavar="DATASET", help="A LeRobot v3 dataset, which is not changed.")
+    ],
+    segments: Annotated[
+        Path, typer.Option(metavar="SEGMENTS.csv", help="The segments.csv of `learn` or `label`.")
+    ],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="NEW", help="The new dataset's folder.")
+    ],
+    scheme: Annotated[
+        str, typer.Option(metavar="NAME", help="language, sarm or subtask_index.")
+    ] = "language",
 ) -> None:
     """Copy a LeRobot dataset, with the segments as its subtasks."""
     from kineme.formats.annotation import annotate

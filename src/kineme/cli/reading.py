@@ -27,7 +27,7 @@ Channels = Annotated[
     _option("--channels", "GLOB", "Keep these channels or topics; '!GLOB' leaves out. Repeatable."),
 ]
 Rate = Annotated[
-    float | None, _option("--rate", "HZ", "Rows a second, for recordings with no usable clock.")
+    float | None, _option("--rate", "HZ", "Rows a second, in place of any recorded clock.")
 ]
 Roles = Annotated[
     list[str] | None,

@@ -60,6 +60,12 @@ def seconds(grid: Grid, clock: str) -> Floats:
     return column if scale == 1 else column * scale
 
 
+def is_slow(grid: Grid, clock: str) -> bool:
+    """Whether a time column starts with steps too long for any robot, as unnamed ms do."""
+    steps = np.diff(seconds(grid, clock)[:20])
+    return len(steps) > 0 and bool(np.median(steps) >= 2)
+
+
 def stalled_rows(times: Floats) -> Ints:
     """Return the rows whose time, or the one before it, is missing or out of order."""
     finite = np.abs(times) < 1e30

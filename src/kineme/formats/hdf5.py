@@ -4,8 +4,10 @@ These hold thousands of small arrays, so they are read through h5py's low-level 
 """
 
 import json
+import os
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from functools import lru_cache, partial
 from itertools import accumulate, groupby
 from pathlib import Path
@@ -41,7 +43,7 @@ def split(path: Path, name: str, options: Options) -> list[Piece]:
     path = path.absolute()
     groups = {name: "/"}
     if not re.fullmatch(r"episode_\d+", path.stem):  # which can wait until it is read
-        with h5py.File(path, "r", locking=False) as file:
+        with _open(path) as file:
             groups = _groups(file, name)
     size = path.stat().st_size // len(groups)
     chosen = [item for item in groups.items() if options.selects_name(item[0])]
@@ -52,23 +54,32 @@ def split(path: Path, name: str, options: Options) -> list[Piece]:
     ]
 
 
-def _groups(file: h5py.File, name: str) -> dict[str, str]:
+def _open(path: Path) -> closing[Any]:
+    return closing(h5py.h5f.open(os.fsencode(path), h5py.h5f.ACC_RDONLY))
+
+
+def _groups(file: Any, name: str) -> dict[str, str]:
     """Return where each episode is, by its name."""
-    listed = file.id.links.exists(b"data") and isinstance(file["data"], h5py.Group)
-    home, keys = ("data", file["data"].id) if listed else ("", h5py.h5g.open(file.id, b"/"))
+    listed = file.links.exists(b"data") and isinstance(
+        h5py.h5o.open(file, b"data"), h5py.h5g.GroupID
+    )
+    home = "/data" if listed else ""
+    keys: list[bytes] = []
+    group = h5py.h5g.open(file, home.encode() or b"/")
+    group.links.iterate(keys.append)
     episodes = sorted(filter(is_episode, map(bytes.decode, keys)), key=natural)
     return {f"{name}/{key}": f"{home}/{key}" for key in episodes} or {name: "/"}
 
 
 def _load(path: Path, share: Sequence[tuple[str, str]]) -> list[Table | Skipped]:
     episodes, skipped = [], []
-    with h5py.File(path, "r", locking=False) as file:
-        rate, order = _conventions(file) if file.id.links.exists(b"data") else (None, None)
+    with _open(path) as file:
+        rate, order = _conventions(file) if file.links.exists(b"data") else (None, None)
         share = list(_groups(file, share[0][0]).items()) if share[0][1] == "/" else share
         for name, key in share:
             try:
                 with reading(path if key == "/" else f"{name} in {path}"):
-                    episodes.append(_Recorded(name, *_read(h5py.h5g.open(file.id, key.encode()))))
+                    episodes.append(_Recorded(name, *_read(h5py.h5g.open(file, key.encode()))))
             except UnreadableError as error:
                 skipped.append(Skipped(name, str(error)))
     tables = []
@@ -120,9 +131,9 @@ def _leaves(raw: tuple[bytes, ...]) -> tuple[list[str], tuple[str, ...]]:
     return leaves, left_out(sorted(set(inner.values())), "as the simulator's own records")
 
 
-def _conventions(file: h5py.File) -> tuple[float | None, str | None]:
+def _conventions(file: Any) -> tuple[float | None, str | None]:
     """Return the rate and the quaternion order of the simulator that wrote a file, where known."""
-    settings: dict[str, Any] = json.loads(file["data"].attrs.get("env_args", "{}"))
+    settings: dict[str, Any] = json.loads(h5py.File(file)["data"].attrs.get("env_args", "{}"))
     if str(settings.get("env_name")).startswith("Isaac"):
         clock = settings.get("sim_args", {})
         step = clock.get("dt", 0) * clock.get("decimation", 1)

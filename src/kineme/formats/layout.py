@@ -145,6 +145,11 @@ def _guesses(
         notes.append(
             f"Took {time} for the time, as it rises evenly. Undo that with --time-column none."
         )
+    if time and not options.rate and clock.is_slow(table.grid, time):
+        notes.append(
+            f"Read {time} as seconds, which puts rows seconds apart. If it is in another unit, "
+            f"name it as in '{time} (ms)', or give --rate."
+        )
     scalars = [c.name for c in channels if c.axis == "qw" and words(c.name)[-1].isdigit()]
     if scalars and not options.quaternion_order:
         notes.append(

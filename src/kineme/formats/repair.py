@@ -17,6 +17,8 @@ from kineme.formats.table import listed
 
 LARGEST = 1e30
 """Loggers write the largest float for "no value", and its square would overflow."""
+_JOINT_WRAP = 0.9
+"""A joint may be in any unit, so only a step of this share of a turn counts as its wrap."""
 
 
 def suspect_rows(values: Floats, channels: Sequence[Channel]) -> Ints:
@@ -30,14 +32,15 @@ def suspect_rows(values: Floats, channels: Sequence[Channel]) -> Ints:
         limits[list(group.columns)] = _least_jump(
             values[:: len(values) // 64 + 1, group.columns], group
         )
+    least = limits.min()
     for rows in cached_rows(values):
         start = max(rows.start - 1, 0)
         own, marks = values[start : rows.stop], suspect[start : rows.stop]
         if not np.vdot(own, own) < LARGEST**2:
             marks |= ~(np.abs(own) < LARGEST).all(axis=1)
-        steps = np.abs(own[1:] - own[:-1]) if angles else own[:0]
-        if not steps.max(initial=0) <= limits.min():
-            marks[1 + np.flatnonzero(steps > limits) // len(channels)] = True
+        if angles and not own.max() - own.min() <= least:  # no step is larger than the range
+            steps = own[1:] - own[:-1]
+            marks[1 + np.flatnonzero(np.abs(steps, out=steps) > limits) // len(channels)] = True
         for group in quaternions:
             products = own[1:, group.columns] * own[:-1, group.columns]
             marks[1:] |= products @ np.ones(4) <= 0
@@ -81,8 +84,9 @@ def _least_jump(angles: Floats, group: Group) -> float:
     """Return a step below which nothing is a wrap, in any unit that these angles may have."""
     if group.form == "rotation_vector":
         return 2.0
-    degrees = (np.abs(angles) > LARGEST_RADIANS).any()
-    return 180.0 if degrees and group.role == Role.JOINT else np.pi
+    if group.role != Role.JOINT:
+        return np.pi
+    return _JOINT_WRAP * (360.0 if (np.abs(angles) > LARGEST_RADIANS).any() else 2 * np.pi)
 
 
 def _unwrapped(angles: Floats, group: Group) -> Floats:
@@ -94,8 +98,7 @@ def _unwrapped(angles: Floats, group: Group) -> Floats:
         return np.where((smooth != turns).any(axis=1)[:, None], rotations.log(smooth), angles)
     turn = 360.0 if np.abs(angles).max() > LARGEST_RADIANS else 2 * np.pi
     steps = np.diff(angles, axis=0, prepend=angles[:1])
-    # A joint may be in any unit, so only a step of almost a whole turn counts as its wrap.
-    wraps = np.abs(steps) > (0.5 if group.form == "euler" else 0.9) * turn
+    wraps = np.abs(steps) > (0.5 if group.form == "euler" else _JOINT_WRAP) * turn
     wraps &= (np.ptp(angles, axis=0) <= 1.001 * turn) & (np.abs(angles).max() <= 1.01 * turn)
     return angles - turn * np.cumsum(np.sign(steps) * wraps, axis=0)
 
