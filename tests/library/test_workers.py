@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -32,6 +33,16 @@ def eager(monkeypatch):
 
 def test_a_small_job_starts_no_workers():
     assert list(Workers(4).map(where, range(50))) == [(n, os.getpid()) for n in range(50)]
+
+
+@pytest.mark.parametrize(("jobs", "workers"), [(None, 7), (20, 19)])
+def test_only_the_default_number_of_processes_is_capped(eager, monkeypatch, jobs, workers):
+    pool = Mock(side_effect=InterruptedError)
+    monkeypatch.setattr("loky.cpu_count", lambda: 64)
+    monkeypatch.setattr("loky.ProcessPoolExecutor", pool)
+    with pytest.raises(InterruptedError):
+        list(Workers(jobs).map(where, range(50)))
+    assert pool.call_args.args == (workers,)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

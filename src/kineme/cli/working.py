@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 Jobs = Annotated[
     int | None,
-    typer.Option("--jobs", "-j", metavar="N", help="The most processes. [default: one per core]"),
+    typer.Option(
+        "--jobs", "-j", metavar="N", help="The most processes. [default: one per core, up to 8]"
+    ),
 ]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Label on this Dask scheduler's workers.")

@@ -57,7 +57,7 @@ def learn(
         robot: Adds the tool's pose to recordings of joints, so that plans can follow objects.
         out: A folder to save into. A run that is stopped then resumes its labelling.
         report: Whether to write `report.html` there.
-        jobs: The most processes to label with. By default, one per core.
+        jobs: The most processes to label with. By default, one per core, up to 8.
         scheduler: The address of a Dask scheduler to label on instead.
         progress: Told how far the work is.
         **reading: Keywords of `kineme.read`.

@@ -112,7 +112,7 @@ class SkillLibrary:
         Args:
             data: Demonstrations, or anything that `kineme.read` takes. Paths are streamed.
             out: A CSV file to write. A run that is stopped then resumes where it was.
-            jobs: The most processes to use. By default, one per core.
+            jobs: The most processes to use. By default, one per core, up to 8.
             scheduler: The address of a Dask scheduler to work on instead.
             progress: Told how far the work is.
             **reading: Keywords of `kineme.read`. By default, those given to `learn`.

@@ -27,6 +27,8 @@ _SECONDS_WORTH_WORKERS = 2.5
 _LEAST_SECONDS_A_BATCH = 0.02
 _MOST_BATCHES_AHEAD = 1024
 _CONNECT_SECONDS = 10
+# Each takes about 200 MB, and more gain little on the steps that only this process can do.
+_MOST_DEFAULT_JOBS = 8
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Workers:
     """Where to run.
 
     Attributes:
-        jobs: The most processes on this machine, counting this one. By default, one per core.
+        jobs: The most processes on this machine, counting this one; one per core, up to 8.
         scheduler: The address of a Dask scheduler, whose workers then do all the work.
     """
 
@@ -82,7 +84,7 @@ class Workers:
 def _processes(jobs: int | None, batches: int) -> Iterator[_Pool]:
     import loky
 
-    count = min(jobs or loky.cpu_count(), batches) - 1
+    count = min(jobs or min(loky.cpu_count(), _MOST_DEFAULT_JOBS), batches) - 1
     if not count:
         yield None, 0
         return
