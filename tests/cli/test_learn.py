@@ -38,6 +38,8 @@ def test_label_then_evaluate(kineme, learned, tmp_path):
     write_segments([Labelling("demo_7", truth(7))], "truth.csv")
     assert "in 1 demonstration to" in kineme("label", "out", "demo_7.csv", "-o", "found.csv").out
     assert json.loads(kineme("evaluate", "truth.csv", "found.csv").out)["f1"] == 1
+    write_segments([Labelling(f"demo_{n}", truth(n)) for n in (6, 7)], "truth.csv")
+    assert "count as wrong: demo_6." in kineme("evaluate", "truth.csv", "found.csv").err
 
 
 def test_rename(kineme, learned):

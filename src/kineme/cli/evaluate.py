@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from kineme.cli.console import print_notes
+
 
 def command(
     labels: Annotated[Path, typer.Argument(metavar="LABELS.csv", help="The reference labels.")],
@@ -18,6 +20,10 @@ def command(
 
     from kineme.discovery import evaluate
     from kineme.formats import read_segments
+    from kineme.formats.table import listed
 
-    scores = evaluate(read_segments(labels), read_segments(segments))
+    truth, found = read_segments(labels), read_segments(segments)
+    scores = evaluate(truth, found)
+    if absent := sorted({s.demo for s in truth} - {s.demo for s in found}):
+        print_notes([f"These have no segments, so count as wrong: {listed(absent)}."])
     print(json.dumps({name: round(score, 3) for name, score in scores.items()}))
