@@ -162,3 +162,12 @@ def test_a_batch_must_be_consistent_and_of_a_sane_size():
         dmp.rollouts(np.zeros((2, 3)), np.zeros((3, 3)))
     with pytest.raises(KinemeError, match="fewer at a time"):
         dmp.rollouts(goals=np.zeros((10**5, 3)))
+
+
+@pytest.mark.parametrize("gap", [0.3, 5.0])
+def test_a_gap_in_the_clock_is_crossed_without_a_swing(gap):
+    times = np.linspace(0, 2, 200)
+    positions = np.sin(times * np.pi / 4) ** 2
+    times[100:] += gap
+    path = DMP.fit(times, positions).rollout()
+    assert np.abs(path.positions[:, 0] - np.interp(path.times, times, positions)).max() < 0.03

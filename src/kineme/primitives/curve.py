@@ -39,3 +39,9 @@ class Curve:
         motion = np.empty((3, len(u), self.nodes.shape[2]))
         sample(self.nodes, np.ascontiguousarray(u, dtype=np.float64), motion)
         return motion
+
+
+def ease(shares: Floats) -> Floats:
+    """Rise from 0 to 1 as the shares do, with no velocity or acceleration at either end."""
+    s = np.minimum(np.maximum(shares, 0), 1)
+    return s * s * s * (10 + s * (6 * s - 15))

@@ -64,8 +64,8 @@ class GaussianPrimitive(Primitive):
     @classmethod
     def fit(
         cls,
-        times: Sequence[ArrayLike],
-        positions: Sequence[ArrayLike],
+        times_list: Sequence[ArrayLike],
+        positions_list: Sequence[ArrayLike],
         n_basis: int = 20,
         *,
         warp: bool = False,
@@ -74,15 +74,15 @@ class GaussianPrimitive(Primitive):
         """Learn from one demonstration or more, which may differ in length and duration.
 
         Args:
-            times: One (T,) array of seconds per demonstration.
-            positions: One (T, D) array per demonstration.
+            times_list: One (T,) array of seconds per demonstration.
+            positions_list: One (T, D) array per demonstration.
             n_basis: The number of basis functions. A kernel is made to resolve as much detail.
             warp: Align by dynamic time warping, and not only by stretching time evenly.
             trim: Ignore stale opening rows.
         """
         fewest = 4 * check_count(n_basis) + 12
         samples = cls._SAMPLES and max(cls._SAMPLES, fewest)
-        aligned = align(times, positions, samples, at_least=fewest, warp=warp, trim=trim)
+        aligned = align(times_list, positions_list, samples, at_least=fewest, warp=warp, trim=trim)
         return cls._learn(aligned, n_basis)
 
     @classmethod

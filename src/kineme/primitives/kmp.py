@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg import cholesky, lapack
 
 from kineme.core.archive import stored
 from kineme.primitives.alignment import Alignment
@@ -44,7 +45,8 @@ class KMP(GaussianPrimitive):
         information = np.tensordot(
             design, precisions[:, :, None] * design[:, None, :, None], (0, 0)
         )
-        root = np.linalg.inv(np.linalg.cholesky(information.reshape(size, size) + np.eye(size))).T
+        upper = cholesky(information.reshape(size, size) + np.eye(size))
+        root = np.ascontiguousarray(lapack.dtrtri(upper)[0])
         pull = design.T @ np.einsum("pde,pe->pd", precisions, means)
         weights = (root @ (pull.ravel() @ root)).reshape(-1, width)
         factor = root.reshape(-1, width, size)

@@ -39,8 +39,8 @@ class Reference:
     @classmethod
     def fit(
         cls,
-        times: Sequence[ArrayLike],
-        positions: Sequence[ArrayLike],
+        times_list: Sequence[ArrayLike],
+        positions_list: Sequence[ArrayLike],
         *,
         samples: int = 1000,
         components: int = COMPONENTS,
@@ -49,13 +49,13 @@ class Reference:
         """Align demonstrations, and regress position on phase.
 
         Args:
-            times: One (T,) array of seconds per demonstration.
-            positions: One (T, D) array per demonstration.
+            times_list: One (T,) array of seconds per demonstration.
+            positions_list: One (T, D) array per demonstration.
             samples: P, the reference's length.
             components: The mixture's size. Fewer give a smoother reference.
             warp: Align by dynamic time warping, and not only by stretching time evenly.
         """
-        return cls.of(align(times, positions, samples, warp=warp), components)
+        return cls.of(align(times_list, positions_list, samples, warp=warp), components)
 
     @classmethod
     def of(cls, aligned: Alignment, components: int = COMPONENTS) -> "Reference":

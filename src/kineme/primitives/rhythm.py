@@ -11,6 +11,7 @@ _ROWS_PER_CYCLE, _ROWS_ALWAYS_KEPT = 24, 500
 _TERMS, _HARMONICS_CHECKED = 6, 8
 _LEAST_SIMILARITY, _MOST_PERIODS, _GOOD_FIT = 0.25, 3, 0.2
 _MOST_ROWS = 200_000
+_REFINEMENTS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,7 @@ def count_turns(u: Floats, positions: Floats) -> Floats | None:
         turns, misfit = _track(thinned, period * (len(coarse) - 1) / (len(grid) - 1))
         # A longer period holds the shorter ones, so it has to fit clearly better.
         if misfit < 0.6 * least:
-            best, least = np.interp(u, coarse, turns), misfit
+            best, least = np.interp(u, coarse, _refined(turns, thinned)), misfit
         if least < _GOOD_FIT:
             break
     return best
@@ -109,6 +110,23 @@ def _track(signal: Floats, period: float) -> tuple[Floats, float]:
     model = Rhythm.of(turns, signal, _HARMONICS_CHECKED).at(turns / cycles)
     misfit = np.sqrt(np.square(model - signal).sum(axis=1).mean()) / size
     return turns, misfit if misfit < min(0.25 * (cycles - 1.2), 1) else np.inf
+
+
+def _refined(turns: Floats, signal: Floats) -> Floats:
+    """Slide the phase near both ends along the mean cycle to where it fits best.
+
+    Tracking looks at a whole cycle at once, and so misses the slow first and last strokes.
+    """
+    for _ in range(_REFINEMENTS):
+        rhythm = Rhythm.of(turns, signal, _HARMONICS_CHECKED)
+        slope = (rhythm.cycle(turns + 0.02) - rhythm.cycle(turns - 0.02)) / 0.04
+        miss = signal - rhythm.at(turns / turns[-1])
+        terms = np.column_stack([(miss * slope).sum(axis=1), (slope * slope).sum(axis=1)])
+        pull, grip = _moving_mean(terms, len(turns) / turns[-1] / 8).T
+        near_an_end = (1.5 - np.minimum(turns, turns[-1] - turns)).clip(0, 1)
+        pace = np.diff(turns + near_an_end * (pull / (grip + 0.1 * grip.mean())).clip(-0.1, 0.1))
+        turns = np.concatenate([[0], np.cumsum(np.maximum(pace, 0.05 * pace.mean()))])
+    return turns
 
 
 def _trend(turns: Floats, positions: Floats) -> Floats:

@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from kineme.core.arrays import Floats
 from kineme.core.compiled import kernel
-from kineme.primitives.curve import Curve
+from kineme.primitives.curve import Curve, ease
 from kineme.primitives.inputs import Samples
 
 # Smoothing lengths, as shares of the duration, and in grid steps for the sake of precision.
@@ -18,6 +18,7 @@ _LONGEST, _MOST_STEPS, _LENGTHS_TRIED = 0.04, 24, 7
 _MOST_STEPS_PER_GAP = 100
 _RESTING_SHARE_OF_PEAK_SPEED = 0.01
 _END_BLEND = 0.25
+_LONG_GAP, _STEPS_IN_A_GAP, _BRIDGE_POINTS = 0.03, 8, 50
 _STALE_SPEED, _STALE_SHARE = 3.0, 0.02
 
 
@@ -28,7 +29,7 @@ def smooth(samples: Samples, steps: int, *, trim: bool = True) -> Curve:
     where its speed cannot be told from zero, velocity and acceleration are exactly zero.
     """
     rows = sound_rows(samples.u, samples.positions) if trim else slice(None)
-    u, positions = samples.u[rows], samples.positions[rows]
+    u, positions = _bridged(samples.u[rows], samples.positions[rows])
     grid = np.linspace(0, 1, steps + 1)
     steps = min(steps, int(_MOST_STEPS_PER_GAP / np.diff(u).max()))
     origin, chord = positions[0], positions[-1] - positions[0]
@@ -49,8 +50,7 @@ def smooth(samples: Samples, steps: int, *, trim: bool = True) -> Curve:
         controls -= (pull @ force)[..., 0].T
 
     # Noise leaves the ends slightly off their samples. Meeting them gently spares a jolt.
-    x = np.clip(1 - (places - 1 / steps) / _END_BLEND, 0, 1)
-    fade = x**3 * (10 + x * (6 * x - 15))
+    fade = ease(1 - (places - 1 / steps) / _END_BLEND)
     first, last = (np.array([1, 4, 1]) / 6 @ end for end in (controls[:3], controls[-3:]))
     controls += (u[-1] == 1) * fade[::-1] * (chord - last) - (u[0] == 0) * fade * first
     curve = Curve(Curve.from_controls(controls).at(grid))
@@ -88,6 +88,22 @@ def sound_rows(times: Floats, positions: Floats) -> slice:
     # The last row is the goal, so it takes more evidence to drop it.
     glitched = stale_rows(-times[::-1], positions[::-1], dominance=3.0)
     return slice(stale_rows(times, positions), len(times) - glitched)
+
+
+def _bridged(u: Floats, positions: Floats) -> tuple[Floats, Floats]:
+    """Fill long gaps that the motion meets at speed, across which a spline would swing far out."""
+    gaps = np.diff(u)
+    if gaps.max() < _LONG_GAP:
+        return u, positions
+    speeds = np.pad(np.linalg.norm(np.diff(positions, axis=0), axis=1) / gaps, 1)
+    swings = np.maximum(speeds[:-2], speeds[2:]) > 3 * speeds[1:-1]
+    long = np.flatnonzero(swings & (gaps >= max(_LONG_GAP, _STEPS_IN_A_GAP * np.median(gaps))))
+    if not len(long):
+        return u, positions
+    from scipy.interpolate import PchipInterpolator
+
+    filled = np.union1d(u, np.linspace(u[long], u[long + 1], _BRIDGE_POINTS)[1:-1])
+    return filled, PchipInterpolator(u, positions)(filled)
 
 
 def _end_rates(steps: int) -> Floats:

@@ -52,8 +52,8 @@ class SCDMP(Primitive):
     @classmethod
     def fit(
         cls,
-        times: Sequence[ArrayLike],
-        positions: Sequence[ArrayLike],
+        times_list: Sequence[ArrayLike],
+        positions_list: Sequence[ArrayLike],
         stiffness: Sequence[ArrayLike] | None = None,
         n_basis: int = 50,
         *,
@@ -67,8 +67,8 @@ class SCDMP(Primitive):
         """Infer criticality from demonstrations, and fit a DMP to their reference.
 
         Args:
-            times: One (T,) array of seconds per demonstration.
-            positions: One (T, D) array per demonstration.
+            times_list: One (T,) array of seconds per demonstration.
+            positions_list: One (T, D) array per demonstration.
             stiffness: One array per demonstration: (T, E) along each axis, or (T, E, E) matrices.
                 Without it, criticality rests on variability alone.
             n_basis: The number of basis functions.
@@ -81,7 +81,7 @@ class SCDMP(Primitive):
             warp: Align by dynamic time warping, and not only by stretching time evenly.
             trim: Ignore stale opening rows.
         """
-        aligned = align(times, positions, samples, warp=warp, trim=trim)
+        aligned = align(times_list, positions_list, samples, warp=warp, trim=trim)
         reference = Reference.of(aligned)
         profile = None if stiffness is None else _typical_stiffness(aligned, stiffness)
         axes = profile if profile is None or profile.ndim == 2 else np.einsum("pee->pe", profile)
