@@ -74,6 +74,7 @@ def test_a_scene_file_is_never_overwritten(kineme, library, tmp_path):
     scene.write_text("state: {x: 0.4}")
     assert "one of the inputs" in kineme("plan", library, "--scene", scene, "-o", scene).err
     assert scene.read_text() == "state: {x: 0.4}"
+    assert "one of the inputs" in kineme("plan", library, "-o", library / "segments.csv").err
 
 
 def test_a_stacking_plan_replays(kineme, library, tmp_path):

@@ -278,5 +278,9 @@ def test_plans_from_real_recordings_are_smooth_and_stay_where_the_robot_was(data
     planner = planner_of(demos, labellings, "dmp")
     plan = planner.plan(rate=1000)
     assert_smooth_from_rest_to_rest(plan)
-    low, high = planner.envelope.low, planner.envelope.high
-    assert (np.abs(plan.positions - (low + high) / 2) <= 0.6 * (high - low) + 1e-9).all()
+    low, high, rows = (
+        planner.envelope.low,
+        planner.envelope.high,
+        planner.chart.lift(plan.positions),
+    )
+    assert (np.abs(rows - (low + high) / 2) <= 0.6 * (high - low) + 1e-9).all()

@@ -56,12 +56,16 @@ def command(
     """Plan one smooth trajectory through a sequence of skills."""
     from kineme.core.records import Trajectory
     from kineme.library import load
+    from kineme.library.folder import SEGMENTS
     from kineme.planning import read_scene, read_steps
     from kineme.robot import export
 
     if sum(choice is not None for choice in (sequence, steps, to)) > 1:
         raise KinemeError("Give only one of --sequence, --steps and --to.")
-    if any(given and given.resolve() == out.resolve() for given in (steps, scene, limits)):
+    segments = (library if library.is_dir() else library.parent) / SEGMENTS
+    if any(
+        given and given.resolve() == out.resolve() for given in (steps, scene, limits, segments)
+    ):
         raise KinemeError(f"{out} is one of the inputs. Write the trajectory to another file.")
     planner = load(library).planner
     arm = options.load(robot, limits, units, tip, base, joints)

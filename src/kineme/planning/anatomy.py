@@ -1,13 +1,15 @@
 """Where the hands, grippers and objects are among a recording's columns."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
 
 from kineme.core.arrays import Floats
-from kineme.core.channels import Channel, Group, Role, groups
-from kineme.skills.angles import respelled
+from kineme.core.channels import Group, Role, groups
+from kineme.skills import Skill
+from kineme.skills.angles import respelled, rewound
+from kineme.skills.chart import Chart
 
 _MOTION = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
 OBJECT_ROLES = (Role.OBJECT_POSITION, Role.OBJECT_ORIENTATION)
@@ -40,6 +42,7 @@ class Anatomy:
     """A recording's columns, sorted by what a plan does with them.
 
     Attributes:
+        chart: Relates these columns to the recorded ones.
         channels: The meaning of each column.
         motion: The groups that say where the robot is.
         hands: The poses among them.
@@ -51,8 +54,9 @@ class Anatomy:
         quaternions: The columns of each quaternion.
     """
 
-    def __init__(self, channels: Sequence[Channel]) -> None:
-        self.channels = tuple(channels)
+    def __init__(self, chart: Chart) -> None:
+        self.chart = chart
+        self.channels = channels = chart.channels
         self._groups = every = groups(channels)
         self.motion = [group for group in every if group.role in _MOTION] or [
             group for group in every if group.role is Role.OTHER
@@ -86,11 +90,27 @@ class Anatomy:
 
     def aligned(self, rows: Floats, like: Floats) -> Floats:
         """Return (T, D) rows, with quaternions' signs and angles' turns that suit another row."""
-        return respelled(rows, like, self._groups)
+        return respelled(rows, like, self._groups, large=self.chart.radians != 1)
+
+    def rewound(self, rows: Floats, like: Floats) -> Floats:
+        """Return (T, D) `aligned` rows, whose joints also start within a turn of another row's."""
+        return rewound(self.aligned(rows, like), like, self._groups)
+
+    def near(self, row: Floats, like: Floats) -> Floats:
+        """Return one (D,) row, `aligned` to another."""
+        return self.aligned(row[None], like)[0]
+
+    def ends(self, skill: Skill) -> Floats:
+        """Return a skill's start and goal, as (2, D) rows in these columns."""
+        return self.chart.lift(np.array([skill.start, skill.goal]))
+
+    def centre(self, skill: Skill) -> Floats:
+        """Return a skill's (D,) mean row in these columns."""
+        return self.mean(self.chart.lift(skill.mean).mean(axis=0, keepdims=True))
 
     def mean(self, rows: Floats) -> Floats:
         """Return the mean of (N, D) rows, with unit quaternions."""
-        mean = np.mean([self.aligned(row[None], rows[0])[0] for row in rows], axis=0)
+        mean = np.mean([self.near(row, rows[0]) for row in rows], axis=0)
         for columns in self.quaternions:
             mean[columns] /= np.linalg.norm(mean[columns])
         return mean
@@ -109,7 +129,7 @@ class Anatomy:
         moved = [g for g in self.motion if columns & set(g.columns)]
         arms = {group.part for group in moved if group.role is Role.JOINT}
         others = [g for g in self.motion if g.part in arms and g not in moved]
-        return [self.channels[column].name for group in others for column in group.columns]
+        return list(dict.fromkeys(self.channels[c].name for g in others for c in g.columns))
 
     def _body(self, position: Group, role: Role) -> Body:
         wanted = (role, position.command, position.part, "quaternion")

@@ -14,11 +14,14 @@ from kineme.planning.anatomy import Anatomy
 from kineme.planning.envelope import Envelope
 from kineme.planning.gripper import Switch, differs
 from kineme.planning.request import Step, number, positive
-from kineme.planning.spline import Stroke, ease, join
+from kineme.planning.spline import Stroke, join
 from kineme.planning.stage import Stage
 from kineme.planning.uses import STILL, Leg, Use
+from kineme.primitives import RhythmicDMP
+from kineme.primitives.curve import ease
 from kineme.primitives.loops import normalise
 from kineme.skills import Skill
+from kineme.skills.confinement import confine
 
 _TICK = 0.03  # Seconds between the points that are taken from a primitive.
 _LEAST_POINTS, _MOST_POINTS = 21, 1_000_000
@@ -52,18 +55,24 @@ class Draft:
         paths, durations = self._nominal(step, skill, use)
         if not use.idle:
             self._ready(use)
+        if skill.periodic and not follows:
+            self._approach(step, use)
 
         # A goal holds for the grasp or release that ends a skill, as well as for its very end.
         arrival = max((n for n, leg in enumerate(use.legs) if not leg.still), default=0)
         origin, phase, moves = use.start.row, 0.0, []
         for index, (leg, path) in enumerate(zip(use.legs, paths, strict=True)):
-            end = self._end(leg, origin, leg.still or (leg.relative and follows))
+            # A pattern moves as a whole with its start, and does not slide back as it goes.
+            relative = leg.relative or skill.periodic
+            end = self._end(leg, origin, leg.still or (relative and follows))
             # Whatever goal or object brought the hand here also holds for a grasp on the spot.
             self._placed &= leg.still and not (step.objects or step.offsets)
             if not (use.idle or self._placed):
                 self._placed = self._stage.tie(end, leg.end, step)
-            if step.cycles is not None:  # Part of a cycle ends elsewhere on the loop.
-                end += path[-1] - self._anatomy.aligned(skill.goal[None], path[-1])[0]
+            if isinstance(skill.primitive, RhythmicDMP):
+                path, overrun = self._loop(path, skill, use, origin, step.cycles)
+                end, last = (self._anatomy.near(x, path[-1]) + overrun for x in (end, leg.end.row))
+                path = _enter(path, origin, last, skill.primitive.period / durations[index])
             if goal and index >= arrival:
                 end, self._placed = self._stage.set(end, goal), True
             shares = {(at - phase) / (leg.phase - phase): values for at, values in via.items()}
@@ -91,8 +100,15 @@ class Draft:
                 "demonstrations did."
             )
 
-    def sample(self, rate: float, notes: list[str]) -> Trajectory:
-        """Return the plan at a rate in hertz, with its own notes after the given ones."""
+    def sample(self, rate: float, notes: list[str], winding: Floats) -> Trajectory:
+        """Return the plan in the recorded channels.
+
+        Args:
+            rate: In hertz.
+            notes: Those to put before its own.
+            winding: A recorded row, from which lifted angles run on.
+        """
+        anatomy, envelope = self._anatomy, self._envelope
         clock = np.cumsum([stroke.duration for stroke in self._strokes])
         if clock[-1] * rate * len(self._row) > _MOST_VALUES:
             raise KinemeError(
@@ -101,14 +117,11 @@ class Draft:
         # The last row comes at or after the end, so the rows stay even and it is truly at rest.
         last = max(ceil(clock[-1] * rate - 1e-9), 1)
         times = np.arange(last + 1) / rate
-        curve = join(self._strokes, np.append(times[:-1], np.inf), self._anatomy.expected)
-        for column in self._anatomy.stiffness:  # Overshoot must never make it negative.
-            values = curve[0, :, column]
-            kept = values.clip(self._envelope.low[column], self._envelope.high[column])
-            curve[1:, kept != values, column] = 0
-            values[:] = kept
-        for columns in self._anatomy.quaternions:
+        curve = join(self._strokes, np.append(times[:-1], np.inf), anatomy.expected)
+        confine(curve, anatomy.channels, anatomy.stiffness, envelope.low, envelope.high)
+        for columns in anatomy.quaternions:
             normalise(curve, np.array(columns))
+        curve = anatomy.chart.lower_motion(curve, winding)
 
         skills, strokes = zip(*self._steps, strict=True)
         cuts = np.minimum(np.searchsorted(times, clock[list(strokes[:-1])]), last).tolist()
@@ -118,7 +131,7 @@ class Draft:
         )
         told = tuple(dict.fromkeys(notes + self._notes + self._strays()))
         return Trajectory(
-            times, curve[0], curve[1], curve[2], self._anatomy.channels, segments, told
+            times, curve[0], curve[1], curve[2], anatomy.chart.recorded, segments, told
         )
 
     def _strays(self) -> list[str]:
@@ -137,11 +150,11 @@ class Draft:
 
     def _values(self, given: object) -> dict[int, float]:
         """Return a goal or a via point by column."""
-        held, channels = self._anatomy.held + self._anatomy.expected, self._anatomy.channels
+        held, channels = self._anatomy.held + self._anatomy.expected, self._anatomy.chart.recorded
         if isinstance(given, np.ndarray | list | tuple):
             row = as_floats(given, "The goal")
-            if row.shape != self._row.shape:
-                raise KinemeError(f"Name the channels of a goal, or give all {len(self._row)}.")
+            if row.shape != (len(channels),):
+                raise KinemeError(f"Name the channels of a goal, or give all {len(channels)}.")
             return {column: value for column, value in enumerate(row) if column not in held}
         values = {} if given is None else self._stage.columns(given)  # type: ignore[arg-type]
         for column in values.keys() & held:
@@ -167,11 +180,21 @@ class Draft:
             for start, stop in pairwise(bounds)
         ]
         times = np.concatenate([[0.0], *(grid[1:] for grid in grids)])
-        rows = skill.rollout(times=times, cycles=cycles).positions
+        rows = self._anatomy.chart.lift(skill.rollout(times=times, cycles=cycles).positions)
         cuts = np.cumsum([0] + [len(grid) - 1 for grid in grids])
         least = _LEAST_LEG if len(grids) > 1 else 0
         paths = [rows[first : last + 1] for first, last in pairwise(cuts)]
         return paths, [max(stop - start, least) for start, stop in pairwise(bounds)]
+
+    def _loop(
+        self, path: Floats, skill: Skill, use: Use, origin: Floats, cycles: float | None
+    ) -> tuple[Floats, Floats]:
+        """Centre a rhythm on one of its places, and tell how far other cycles move its end."""
+        anatomy, near = self._anatomy, self._anatomy.near
+        path = anatomy.aligned(path, origin)
+        usual = path[-1] if cycles is None else near(anatomy.ends(skill)[1], path[-1])
+        shift = near(use.centre, origin) - near(anatomy.centre(skill), origin)
+        return path + shift, path[-1] - usual
 
     def _end(self, leg: Leg, origin: Floats, relative: bool) -> Floats:
         """Return where a leg ends if no object or goal says otherwise."""
@@ -195,7 +218,7 @@ class Draft:
         if leg.still and np.linalg.norm((path - path[0]) * weights, axis=1).max() > 2 * STILL:
             path[:] = path[0]  # The skill moves in other places of the task, but not in this one.
         before = self._row - path[0]
-        after = anatomy.aligned(end[None], path[-1] + before)[0] - path[-1]
+        after = anatomy.near(end, path[-1] + before) - path[-1]
         begin, finish = leg.window
         blend = ease((np.arange(last + 1) / last - begin) / (finish - begin))
         points = path + before + blend[:, None] * (after - before)
@@ -241,6 +264,17 @@ class Draft:
             if differs(self._row[gripper.columns[0]], grip.levels[0], span):
                 self._switch(grip)
 
+    def _approach(self, step: Step, use: Use) -> None:
+        """Go straight to where a rhythm starts, so that its cycles are not spent on the way."""
+        start = use.start.row.copy()
+        self._stage.tie(start, use.start, step)
+        start = self._anatomy.near(start, self._row)
+        points = self._row + ease(np.linspace(0, 1, _LEAST_POINTS))[:, None] * (start - self._row)
+        self._tidy(points)
+        self._stage.carry(points, use.legs[0].carried, step)
+        duration = self._peak(points) / (self._envelope.speed or np.inf)
+        self._append(Stroke(points, max(duration, 2 * _RUN_UP)))
+
     def _switch(self, switch: Switch) -> None:
         """Stop, command a gripper, and wait for it."""
         after, columns = self._row.copy(), self._anatomy.grippers[switch.gripper].columns
@@ -258,6 +292,17 @@ class Draft:
     def _append(self, stroke: Stroke) -> None:
         self._strokes.append(stroke)
         self._row = stroke.points[-1]
+
+
+def _enter(loop: Floats, first: Floats, last: Floats, period: float) -> Floats:
+    """Join (N, D) points of a rhythm to two rows, within half a period, as a share of its length.
+
+    The demonstrations enter and leave the loop at various places. To make that up slowly would
+    shift every cycle off the demonstrated ground.
+    """
+    shares = np.linspace(0, 1, len(loop))[:, None]
+    fade = 1 - ease(shares / min(period / 2, 0.5))
+    return loop + fade * (first - loop[0]) + fade[::-1] * (last - loop[-1])
 
 
 def _triples(items: list[int]) -> list[tuple[int, int, int]]:

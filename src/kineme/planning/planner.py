@@ -22,6 +22,7 @@ from kineme.planning.routes import Routes
 from kineme.planning.stage import Stage
 from kineme.planning.uses import Use, bare_use, learn_uses
 from kineme.skills import Skill
+from kineme.skills.chart import Chart
 
 DISAGREE = (
     "The scene and the goals move the hand's pose. The joint columns follow it only with a robot "
@@ -39,12 +40,14 @@ class Planner:
         graph: Which follows which.
         uses: One for each step of the usual sequence, then one for each other skill.
         envelope: How far and how fast the demonstrations went.
+        chart: Lifts recorded rows to those of the uses and the envelope.
     """
 
     skills: tuple[Skill, ...]
     graph: SkillGraph
     uses: tuple[Use, ...]
     envelope: Envelope
+    chart: Chart
 
     def plan(
         self,
@@ -94,7 +97,9 @@ class Planner:
         new = [pair for pair in pairwise(done + names) if not self.graph.demonstrated(*pair)]
         notes = [f"Going from {a!r} to {b!r} was never demonstrated." for a, b in new]
         notes += [DISAGREE] if self._moves_pose_alone(steps, scene) else []
-        return draft.sample(rate, notes)
+        winding = self.chart.usual.copy()
+        winding[list(state)] = list(state.values())
+        return draft.sample(rate, notes, winding)
 
     def tied_to(self, skill: str) -> tuple[str, ...]:
         """Return the objects that a skill's end, or a grasp or release in it, is tied to."""
@@ -115,7 +120,7 @@ class Planner:
 
     @cached_property
     def _anatomy(self) -> Anatomy:
-        return Anatomy(self.skills[0].channels)
+        return Anatomy(self.chart)
 
     @cached_property
     def _routes(self) -> Routes:
@@ -143,7 +148,9 @@ class Planner:
         """Work out the steps in turn. A refusal names its step."""
         number = 0
         try:
-            start = stage.set(self._start(self.uses[places[0]], steps[0], stage), state)
+            usual = self._start(self.uses[places[0]], steps[0], stage)
+            start = stage.set(usual, state)
+            self._refuse_whole_turns(start, usual)
             draft = Draft(self._anatomy, self.envelope, stage, start)
             for number, (step, place) in enumerate(zip(steps, places, strict=True)):
                 use = self.uses[place]
@@ -163,6 +170,19 @@ class Planner:
         for gripper, grip in zip(self._anatomy.grippers, use.grips, strict=True):
             row[gripper.columns] = grip.levels
         return row
+
+    def _refuse_whole_turns(self, start: Floats, usual: Floats) -> None:
+        """Refuse a state from which a joint would spin round, only to undo a wrapped reading."""
+        nearer = self._anatomy.rewound(start[None], usual)[0]
+        spins = nearer != self._anatomy.near(start, usual)
+        for column in np.flatnonzero(
+            spins & (start.clip(self.envelope.low, self.envelope.high) != start)
+        ):
+            raise KinemeError(
+                f"{self._anatomy.channels[column].name!r} is at {start[column]:g}, a whole turn "
+                f"from its usual {usual[column]:g}. If the joint turns freely, give "
+                f"{nearer[column]:g}. Otherwise turn it back first."
+            )
 
     def _distance(self, stage: Stage, state: dict[int, float], place: int) -> float:
         """Return how far a state is from the start of a use. The grippers count as well."""
@@ -196,8 +216,10 @@ def learn_planner(
         demos: The demonstrations, or a sample of them.
         labellings: Those of all the demonstrations, matched to `demos` by name.
     """
-    anatomy = Anatomy(skills[0].channels)
-    demos = [replace(d, values=anatomy.aligned(d.values, demos[0].values[0])) for d in demos]
+    turning = any(channel.role is Role.OBJECT_ORIENTATION for channel in skills[0].channels)
+    chart = Chart.of(demos, everywhere=turning)
+    anatomy, demos = Anatomy(chart), [chart.lift_demo(demo) for demo in demos]
+    demos = [replace(d, values=anatomy.rewound(d.values, demos[0].values[0])) for d in demos]
     by_name = {demo.name: demo for demo in demos}
     graph = learn_graph([skill.name for skill in skills], labellings, by_name)
     labelled = [(by_name[labels.demo], labels) for labels in labellings if labels.demo in by_name]
@@ -205,4 +227,4 @@ def learn_planner(
     uses = learn_uses(anatomy, envelope, skills, labelled, graph.usual)
     unseen = [skill for skill in skills if all(use.skill != skill.name for use in uses)]
     uses += tuple(bare_use(anatomy, skill) for skill in unseen)
-    return Planner(tuple(skills), graph, uses, envelope)
+    return Planner(tuple(skills), graph, uses, envelope, chart)

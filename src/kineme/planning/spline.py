@@ -34,12 +34,6 @@ class Stroke:
     pinned: Sequence[int] = ()
 
 
-def ease(shares: Floats) -> Floats:
-    """Rise from 0 to 1 as the shares do, with no velocity or acceleration at either end."""
-    s = np.minimum(np.maximum(shares, 0), 1)
-    return s * s * s * (10 + s * (6 * s - 15))
-
-
 def join(strokes: Sequence[Stroke], times: Floats, abrupt: Sequence[int] = ()) -> Floats:
     """Return (3, T, D) positions, velocities and accelerations at increasing times.
 

@@ -25,7 +25,9 @@ class Stage:
 
     def __init__(self, anatomy: Anatomy, usual: Floats, scene: Scene) -> None:
         self._anatomy, self._usual = anatomy, usual
-        self._columns = {channel.name: index for index, channel in enumerate(anatomy.channels)}
+        self._columns = {
+            channel.name: index for index, channel in enumerate(anatomy.chart.recorded)
+        }
         if scene.objects and not (anatomy.objects and anatomy.hands):
             raise KinemeError(
                 "This library cannot adapt to objects: that needs demonstrations with both the "
@@ -50,15 +52,17 @@ class Stage:
 
     def set(self, row: Floats, values: dict[int, float]) -> Floats:
         """Return a row with some columns changed, and unit quaternions."""
-        changed = row.copy()
+        chart = self._anatomy.chart
+        changed = chart.lower(row[None], chart.usual)[0]
         changed[list(values)] = list(values.values())
+        changed = chart.lift_point(changed)
         for columns in self._anatomy.quaternions:
             changed[columns] = _unit(changed[columns], self._anatomy.channels[columns[0]].name)
         return changed
 
     def towards(self, row: Floats, values: dict[int, float]) -> Floats:
         """Return the (D,) move from a row to some values, turning the short way."""
-        return self._anatomy.aligned(self.set(row, values)[None], row)[0] - row
+        return self._anatomy.near(self.set(row, values), row) - row
 
     def check(self, step: Step) -> None:
         """Refuse a step that names an object which is not there."""
@@ -151,10 +155,14 @@ class Stage:
         """Check a pose from the scene, and give it the form that was recorded for its object."""
         pose = as_floats(given, f"The pose of {name!r}").copy()
         size = len(self._anatomy.hands[0].position)
+        body = self._anatomy.objects.get(name)
+        if body and pose.shape == (6,) and max(body.pose) >= len(self._columns):
+            angles = dict(zip(body.position + body.pose[4:], pose.tolist(), strict=True))
+            pose = self.set(self._usual, angles)[body.pose]
         if pose.shape not in ((size,), (POSE_SIZE,)):
             raise KinemeError(
                 f"The pose of {name!r} must be a position of {size} numbers, "
-                "or x, y, z, qw, qx, qy, qz."
+                "or x, y, z, qw, qx, qy, qz, or the position and the three angles recorded for it."
             )
         if len(pose) == POSE_SIZE:
             pose[3:] = _unit(pose[3:], name)

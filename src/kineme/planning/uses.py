@@ -18,9 +18,9 @@ from kineme.core.records import Demonstration, Labelling
 from kineme.planning.anatomy import Anatomy
 from kineme.planning.envelope import Envelope
 from kineme.planning.gripper import Switch, first_state, typical
-from kineme.planning.spline import ease
 from kineme.planning.takes import Comparison, Span, Take
 from kineme.planning.ties import Tie, learn_ties, moved_together, spread
+from kineme.primitives.curve import ease
 from kineme.skills import Skill, fit_skill
 
 _MOST_TAKES, _MOST_VARIANTS, _LEAST_ROWS = 40, 50, 4
@@ -78,6 +78,7 @@ class Use:
         start: The place where it starts.
         grips: For each gripper, the switch to the state that it starts with.
         legs: Its parts, in order.
+        centre: (D,) its mean row, which places a rhythm.
         variant: The skill fitted to this place alone, if it moves differently elsewhere.
     """
 
@@ -85,6 +86,7 @@ class Use:
     start: Anchor
     grips: tuple[Switch, ...]
     legs: tuple[Leg, ...]
+    centre: Floats
     variant: Skill | None = None
 
     @property
@@ -132,9 +134,10 @@ def learn_uses(
 
 def bare_use(anatomy: Anatomy, skill: Skill) -> Use:
     """Return the use of a skill that none of the demonstrations at hand shows."""
-    grips = [first_state(n, skill.start[g.columns]) for n, g in enumerate(anatomy.grippers)]
-    leg = Leg(1.0, Anchor(skill.goal), False, False, (0.0, 1.0), {}, None)
-    return Use(skill.name, Anchor(skill.start), tuple(grips), (leg,))
+    start, goal = anatomy.ends(skill)
+    grips = [first_state(n, start[g.columns]) for n, g in enumerate(anatomy.grippers)]
+    leg = Leg(1.0, Anchor(goal), False, False, (0.0, 1.0), {}, None)
+    return Use(skill.name, Anchor(start), tuple(grips), (leg,), anatomy.centre(skill))
 
 
 class _Learner:
@@ -162,12 +165,13 @@ class _Learner:
         )
         start = Anchor(self.anatomy.mean(_rows(bounds[0])), self._ties(bounds[0]))
         grips = tuple(self._grip(index, first) for index in range(len(self.anatomy.grippers)))
-        return Use(model.skills[place], start, grips, legs)
+        centres = np.array([take.demo.values[a : b + 1].mean(axis=0) for take, a, b in spans])
+        return Use(model.skills[place], start, grips, legs, self.anatomy.mean(centres))
 
     def variant(self, skill: Skill, use: Use, spans: list[Span]) -> Skill | None:
         """Fit a skill to one place, if the move there is not the skill's average move."""
         here = np.array([use.start.row, use.legs[-1].end.row])
-        average = self.anatomy.aligned(np.array([skill.start, skill.goal]), here[0])
+        average = self.anatomy.aligned(self.anatomy.ends(skill), here[0])
         misfit = np.linalg.norm(np.diff(here - average, axis=0) * self.weights)
         pieces = [take.demo.span(a, b + 1) for take, a, b in spans if b - a >= _LEAST_ROWS]
         if misfit < STILL or skill.periodic or not pieces:

@@ -13,6 +13,7 @@ from kineme.core.channels import Channel, Role
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.core.records import Segment, Trajectory
 from kineme.planning import DISAGREE
+from kineme.primitives.curve import ease
 from kineme.robot import tool
 from kineme.robot.controller import JointTrajectory, RobotTrajectory
 from kineme.robot.inverse import Solver, UnreachableError
@@ -110,8 +111,7 @@ def _follow_pose(
         raise KinemeError(f"{_place(plan, error.time)}: {error}. Move the goal.") from error
     if start is not None:
         # Leave from exactly the present joints, and close the small gap to the pose smoothly.
-        u = np.minimum(times / min(_RAMP, times[-1]), 1.0)[:, None]
-        found += (start - found[0]) * (1 - u**3 * (10 - 15 * u + 6 * u**2))
+        found += (start - found[0]) * (1 - ease(times / min(_RAMP, times[-1])))[:, None]
     if len(chain.joints) < 6 and poses.shape[1] == 7:
         worst = tool.gaps(chain.poses(found), interpolate(times, plan.times, poses))[1].max()
         notes.append(f"With under six joints, the orientation is off by up to {worst:.3f} rad.")

@@ -10,6 +10,7 @@ from kineme.core.channels import AXES, Channel, Group, Role, groups
 from kineme.core.errors import KinemeError
 from kineme.robot.naming import arm_columns
 from kineme.robot.units import Units
+from kineme.skills.angles import from_quaternions, to_quaternions
 
 TOOL_CHANNELS = tuple(
     Channel(f"tool.{axis}", role, axis=axis)
@@ -42,16 +43,12 @@ def pose_groups(channels: Sequence[Channel]) -> list[Group]:
 
 def read_poses(values: Floats, channels: Sequence[Channel], units: Units) -> Floats:
     """Return the poses in (T, D) recorded values; (T, 3) if they hold no orientation."""
-    from scipy.spatial.transform import Rotation
-
     position, *orientation = pose_groups(channels)
     poses = values[:, position.columns] * units.metres
     for group in orientation:
         turn = values[:, group.columns]
-        if group.form == "euler":
-            turn = Rotation.from_euler("xyz", turn * units.radians).as_quat(scalar_first=True)
-        elif group.form == "rotation_vector":
-            turn = rotations.exp(turn * units.radians)
+        if group.form != "quaternion":
+            turn = to_quaternions(turn * units.radians, group.form)
         poses = np.hstack([poses, rotations.continuous(turn)])
     return poses
 
@@ -60,8 +57,6 @@ def pose_values(
     pose: Floats, channels: Sequence[Channel], units: Units, near: Floats
 ) -> dict[str, float]:
     """Return a (7,) pose as values of the channels, its angles wound as in the (D,) row `near`."""
-    from scipy.spatial.transform import Rotation
-
     values: dict[str, float] = {}
     for group in pose_groups(channels):
         usual = near[list(group.columns)]
@@ -69,12 +64,9 @@ def pose_values(
             row = pose[:3] / units.metres
         elif group.form == "quaternion":
             row = pose[3:] * np.copysign(1, pose[3:] @ usual)
-        elif group.form == "euler":
-            angles = Rotation.from_quat(pose[3:], scalar_first=True).as_euler("xyz")
-            row = np.unwrap([usual * units.radians, angles], axis=0)[1] / units.radians
         else:
-            side = np.copysign(1, pose[3:] @ rotations.exp(usual * units.radians))
-            row = rotations.log(pose[3:] * side) / units.radians
+            angles = from_quaternions(pose[None, 3:], group.form, usual * units.radians)
+            row = angles[0] / units.radians
         values |= {channels[i].name: float(x) for i, x in zip(group.columns, row, strict=True)}
     return values
 

@@ -8,7 +8,7 @@ import numpy as np
 from kineme.core import rotations
 from kineme.core.arrays import Floats
 from kineme.core.records import Demonstration, Labelling, Segment
-from kineme.planning.spline import ease
+from kineme.primitives.curve import ease
 from kineme.sim.layout import CLOSED, CUBE_SIZE, HAND, HOME, OBJECTS, OPEN, POSES, random_layout
 from kineme.sim.world import RATE, simulate
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from kineme.core.arrays import Bools, Floats
 from kineme.core.channels import Channel, Role
-from kineme.core.errors import UnknownNameError
+from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.core.records import Demonstration
 from kineme.primitives import DMP, GPMP, KMP, Primitive, ProDMP, ProMP, RhythmicDMP
 from kineme.primitives.basis import check_count
@@ -15,6 +15,7 @@ from kineme.primitives.fitting import even_basis, fit_position
 from kineme.primitives.inputs import Samples
 from kineme.primitives.rhythm import Rhythm
 from kineme.primitives.smoothing import smooth
+from kineme.skills.chart import Chart
 from kineme.skills.consensus import Consensus, common_path, common_rhythm
 from kineme.skills.segments import Segments, has_role
 from kineme.skills.skill import Skill
@@ -57,8 +58,10 @@ def fit_skill(
     if primitive not in PRIMITIVES:
         raise UnknownNameError("primitive", primitive, PRIMITIVES)
     n_basis = None if n_basis is None else check_count(n_basis)
-    segments = Segments.of(name, pieces)
-    channels, per_cycle = pieces[0].channels, n_basis or _FUNCTIONS_PER_CYCLE
+    _check(name, pieces)
+    chart = Chart.of(pieces)
+    segments = Segments.of([chart.lift_demo(piece) for piece in pieces])
+    channels, per_cycle = chart.channels, n_basis or _FUNCTIONS_PER_CYCLE
     found = None
     if primitive in ("auto", "rhythmic"):
         found = common_rhythm(segments, per_cycle, _FEWEST_CYCLES if primitive == "auto" else 0)
@@ -75,22 +78,38 @@ def fit_skill(
         else:
             fitted = _fit(kind, segments, consensus, n_basis, channels)
 
+    mean = chart.lower(segments.origin + segments.scale * consensus.mean, chart.usual)
+    spread = segments.scale * consensus.spread
+    for group in chart.lifted:  # A quaternion changes by half the angle.
+        spread[:, group.columns] *= 2 / chart.radians
     return Skill(
         name=name,
         kind=kind,
-        channels=channels,
+        channels=chart.recorded,
+        chart=chart,
         count=len(pieces),
         primitive=fitted,
         dt=segments.dt,
         origin=segments.origin,
         scale=segments.scale,
         bounds=_bounds(pieces),
-        mean=segments.origin + segments.scale * consensus.mean,
-        spread=segments.scale * consensus.spread,
+        mean=mean,
+        spread=spread[:, : mean.shape[1]],
         error=_error(fitted, consensus.mean, segments.leading),
         criticality=fitted.criticality if isinstance(fitted, SCDMP) else None,
         centres=fitted.centres / fitted.duration if isinstance(fitted, SCDMP) else None,
     )
+
+
+def _check(name: str, pieces: Sequence[Demonstration]) -> None:
+    if not pieces:
+        raise KinemeError(f"The skill {name!r} has no segments to learn from.")
+    for piece in pieces:
+        if piece.channels != pieces[0].channels:
+            raise KinemeError(
+                f"The skill {name!r} has segments with different channels, in "
+                f"{pieces[0].name!r} and {piece.name!r}. Read them together."
+            )
 
 
 def _fit_enough(

@@ -8,11 +8,10 @@ import numpy as np
 
 from kineme.core.arrays import Bools, Floats
 from kineme.core.channels import Channel, Role, groups
-from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
 from kineme.primitives.inputs import Samples
 from kineme.primitives.smoothing import sound_rows
-from kineme.skills.angles import respelled
+from kineme.skills.angles import respelled, rewound
 
 _BODY = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
 # Forces and the like follow the motion, and should not draw basis functions away from it.
@@ -42,17 +41,9 @@ class Segments:
     leading: Bools
 
     @classmethod
-    def of(cls, name: str, pieces: Sequence[Demonstration]) -> Self:
-        """Check the pieces, drop stale rows, and make their orientations agree."""
-        if not pieces:
-            raise KinemeError(f"The skill {name!r} has no segments to learn from.")
+    def of(cls, pieces: Sequence[Demonstration]) -> Self:
+        """Drop the pieces' stale rows, and make their orientations agree."""
         channels = pieces[0].channels
-        for piece in pieces:
-            if piece.channels != channels:
-                raise KinemeError(
-                    f"The skill {name!r} has segments with different channels, in "
-                    f"{pieces[0].name!r} and {piece.name!r}. Read them together."
-                )
         body = has_role(channels, *_BODY)
         if not body.any():
             body = has_role(channels, Role.OTHER)
@@ -63,7 +54,9 @@ class Segments:
         usable = [piece for piece in pieces if len(piece) > 1] or pieces
         sets = [_samples(piece, body) for piece in usable]
         origin, vectors = sets[0].positions[0], groups(channels)
-        values = [respelled(each.positions, origin, vectors) for each in sets]
+        values = [
+            respelled(rewound(each.positions, origin, vectors), origin, vectors) for each in sets
+        ]
         scale = _sizes(values, channels) / np.where(leading, 1, _FOLLOWER_WEIGHT)
         samples = [
             Samples(each.u, (rows - origin) / scale, each.duration)

@@ -19,6 +19,8 @@ from kineme.primitives.inputs import as_point, as_positive
 from kineme.primitives.loops import normalise
 from kineme.primitives.rhythmic import RhythmicDMP
 from kineme.skills.angles import respelled
+from kineme.skills.chart import Chart
+from kineme.skills.confinement import confine
 
 Point = ArrayLike | Mapping[str, float]
 """A value for every channel, or for some channels by name."""
@@ -32,12 +34,13 @@ class Skill:
     Attributes:
         name: The skill's label.
         kind: The primitive's name, from `PRIMITIVES`.
-        channels: The meaning of each column.
+        channels: The meaning of each of the D columns.
+        chart: Lifts them to the D + G in which the primitive sees them.
         count: How many segments it was learned from.
-        primitive: Fitted to (recorded - origin) / scale.
+        primitive: Fitted to (lifted - origin) / scale.
         dt: The recordings' typical time step in seconds.
-        origin: (D,).
-        scale: (D,).
+        origin: (D + G,).
+        scale: (D + G,).
         bounds: (2, D) the demonstrated range of grippers and stiffness, and infinite elsewhere.
         mean: (P, D) the segments' mean at even phases of the whole duration.
         spread: (P, D) their standard deviation there.
@@ -49,6 +52,7 @@ class Skill:
     name: str
     kind: str
     channels: tuple[Channel, ...] = field(repr=False)
+    chart: Chart = field(repr=False)
     count: int
     primitive: Primitive = field(repr=False)
     dt: float
@@ -74,12 +78,12 @@ class Skill:
     @property
     def start(self) -> Floats:
         """(D,) where the skill typically starts."""
-        return self._motion.start.clip(*self.bounds)
+        return self.chart.lower(self._motion.start[None], self.mean[0])[0].clip(*self.bounds)
 
     @property
     def goal(self) -> Floats:
         """(D,) where the skill typically ends."""
-        return self._motion.goal.clip(*self.bounds)
+        return self.chart.lower(self._motion.goal[None], self.mean[-1])[0].clip(*self.bounds)
 
     def rollout(
         self,
@@ -109,10 +113,11 @@ class Skill:
             repeated = self.primitive.adjusted(cycles=cycles)
             motion = replace(motion, primitive=repeated, duration=repeated.duration)
         duration = as_positive(duration, motion.duration, "duration")
-        first = self._point(start, motion.start, "start")
+        origin = self._point(start, motion.start, self.mean[0], "start")
+        first = self.chart.lift_point(origin)
         # The goal is spelled to suit the start, so that no angle goes the long way round.
-        last = self._point(goal, motion.goal, "goal")[None]
-        last = respelled(last, first + motion.goal - motion.start, motion.angles)[0]
+        last = self.chart.lift_point(self._point(goal, motion.goal, self.mean[-1], "goal"))
+        last = respelled(last[None], first + motion.goal - motion.start, motion.angles)[0]
         path = motion.rollout(first, last, duration, dt, times=times)
         rows = np.array([path.positions, path.velocities, path.accelerations])
         if len(via):
@@ -122,17 +127,14 @@ class Skill:
             rows += bend / duration ** np.arange(3)[:, None, None]
             for columns in motion.quaternions:
                 normalise(rows, columns)
-        for column in self._bounded:
-            kept = rows[0, :, column].clip(*self.bounds[:, column])
-            rows[1:, kept != rows[0, :, column], column] = 0
-            rows[0, :, column] = kept
+        rows = self.chart.lower_motion(rows, origin)
+        confine(rows, self.channels, self._bounded, *self.bounds)
         return Trajectory(path.times, rows[0], rows[1], rows[2], self.channels)
 
     @cached_property
     def _motion(self) -> "_Recorded":
-        return _Recorded(
-            self.primitive, self.duration, self.dt, self.origin, self.scale, groups(self.channels)
-        )
+        vectors = groups(self.chart.channels)
+        return _Recorded(self.primitive, self.duration, self.dt, self.origin, self.scale, vectors)
 
     @cached_property
     def _bounded(self) -> list[int]:
@@ -156,12 +158,15 @@ class Skill:
         passing = motion.rollout(first, last, 1.0, times=knots).positions
         offsets = np.zeros((len(knots), 2, len(first)))
         for knot, index in enumerate(times.argsort(), start=1):
-            wanted = self._point(via[index][1], passing[knot], "A via point")[None]
+            point = self._point(via[index][1], passing[knot], self.mean[0], "A via point")
+            wanted = self.chart.lift_point(point)[None]
             motion.warp.check_turns(wanted, "via point")
             offsets[knot, 0] = respelled(wanted, passing[knot], motion.groups)[0] - passing[knot]
         return Detour(knots, offsets)
 
-    def _point(self, point: Point | None, default: Floats, what: str) -> Floats:
+    def _point(self, point: Point | None, lifted: Floats, like: Floats, what: str) -> Floats:
+        """Return a (D,) point, with whatever it leaves out taken from a lifted row."""
+        default = self.chart.lower(lifted[None], like)[0]
         if isinstance(point, Mapping):
             row = {
                 channel.name: value for channel, value in zip(self.channels, default, strict=True)
