@@ -40,7 +40,7 @@ def test_names_are_stems_with_just_enough_of_the_path(tmp_path):
 
 def test_what_else_lies_in_a_folder_is_left_out_with_a_note(tmp_path):
     others = {"README.md": "# Demos", "notes.txt": "Recorded on day 2.\nThe arm was warm.\n"}
-    results = {"out__segments.csv": "", "out__report.html": "", "out__plan.csv": "time,q\n0,1\n"}
+    results = {"out__segments.csv": "", "out__library.kineme": "", "out__plan.csv": "time,q\n0,1\n"}
     save(tmp_path, run="x\n1\n3\n", labels="Demo;Start;Stop;Skill\n", **others, **results)
     (tmp_path / "loop").symlink_to(tmp_path)
     (demo,) = kineme.read(tmp_path)

@@ -176,6 +176,11 @@ def test_two_unnamed_fingers_are_found_by_their_command():
     assert found({"state": state, "actions": actions}) == expected
 
 
+def test_a_huge_constant_among_the_joints_does_no_harm():
+    state = np.column_stack([np.full(400, 1e20), WALK[:, :5], GRIP])
+    assert found({"state": state}) == "joint=012345 gripper=6"
+
+
 def test_an_arm_that_is_recorded_twice_counts_once():
     labels, arm = ["joint_0", "joint_1", "joint_2"], WALK[:, :3]
     twice = feature("state", labels, arm) | feature("state.joint_position", labels, arm)

@@ -1,11 +1,13 @@
 """`kineme inspect`: what kineme finds in some recordings."""
 
 import json
+from collections import Counter
 from typing import Annotated, Any
 
 import typer
 
 from kineme.cli import reading
+from kineme.cli.console import print_table
 
 _MOST_ROWS = 20
 
@@ -42,29 +44,18 @@ def command(
         raise KinemeError(skipped[0]["reason"] + more)
 
 
+def _table(header: list[str], rows: list[list[str]], most: int) -> None:
+    print_table(header, rows[:most])
+    print(f"... and {len(rows) - most:,} more\n" if rows[most:] else "")
+
+
 def _show(found: dict[str, Any]) -> None:
-    from collections import Counter
-
-    from rich.console import Console
-    from rich.table import Table
-
     from kineme.formats.table import listed
-
-    console = Console(markup=False, highlight=False, emoji=False)
-
-    def show(titles: list[str], rows: list[list[str]], most: int) -> None:
-        table = Table(box=None, pad_edge=False, header_style="bold")
-        for title in titles:
-            table.add_column(title, overflow="fold")
-        for row in rows[:most]:
-            table.add_row(*row)
-        console.print(table)
-        console.print(f"... and {len(rows) - most:,} more\n" if rows[most:] else "")
 
     demos = found["demos"]
     frames, seconds = (sum(demo[key] for demo in demos) for key in ("frames", "duration"))
     plural = "s" * (len(demos) != 1)
-    console.print(f"{len(demos):,} demonstration{plural}, {frames:,} frames, {seconds:,.1f} s\n")
+    print(f"{len(demos):,} demonstration{plural}, {frames:,} frames, {seconds:,.1f} s\n")
     rows = [
         [
             demo["name"],
@@ -75,16 +66,16 @@ def _show(found: dict[str, Any]) -> None:
         ]
         for demo in demos
     ]
-    show(["Demonstration", "Frames", "Seconds", "Hz", "Gaps"], rows, _MOST_ROWS)
+    _table(["Demonstration", "Frames", "Seconds", "Hz", "Gaps"], rows, _MOST_ROWS)
     if tasks := Counter(demo["task"] for demo in demos if demo["task"]):
-        show(["Task", "Episodes"], [[t, f"{n:,}"] for t, n in tasks.most_common()], _MOST_ROWS)
+        _table(["Task", "Episodes"], [[t, f"{n:,}"] for t, n in tasks.most_common()], _MOST_ROWS)
     rows = [
         [g["role"] + ":command" * g["command"], g["part"], g["form"], listed(g["channels"], 40)]
         for g in found["groups"]
     ]
-    show(["Role", "Part", "Form", "Channels"], rows, len(rows))
+    _table(["Role", "Part", "Form", "Channels"], rows, len(rows))
     notes = list(found["notes"].items())
     for note, names in notes[: 2 * _MOST_ROWS]:
-        console.print(note if len(names) == len(demos) else f"{listed(names, 3)}: {note}")
+        print(note if len(names) == len(demos) else f"{listed(names, 3)}: {note}")
     if hidden := notes[2 * _MOST_ROWS :]:
-        console.print(f"... and {len(hidden):,} more notes, which --json lists.")
+        print(f"... and {len(hidden):,} more notes, which --json lists.")

@@ -167,7 +167,8 @@ def _find_grippers(channels: list[Channel], sample: Floats) -> None:
 
 def _dwells_most(sample: Floats, column: int, others: Sequence[int]) -> bool:
     """Whether a column keeps to three levels (open, closed, holding) more than most others do."""
-    shares = [np.sort(np.histogram(sample[:, c], 12)[0])[-3:].sum() for c in (column, *others)]
+    moves = (sample[:, own] - sample[0, own] for own in (column, *others))
+    shares = [np.sort(np.histogram(move, 12)[0])[-3:].sum() for move in moves]
     return bool(shares[0] > max(np.median(shares[1:]), _SWINGING * len(sample)))
 
 

@@ -27,7 +27,7 @@ _MARKERS = {
     ".zgroup": "replay",
     "zarr.json": "replay",
 }
-_RESULTS = {"segments.csv", "report.html"}
+_RESULTS = {"segments.csv", "library.kineme"}
 """What marks a folder that kineme itself wrote."""
 
 
