@@ -115,3 +115,11 @@ def test_the_callers_array_is_untouched():
     values = np.array([[1.0, 5], [NAN, 6], [3, 9]])
     assert kineme.read(values)[0].values[1, 0] == 2
     assert np.isnan(values[1, 0])
+
+
+@pytest.mark.parametrize("degrees", [[0, 3.5, 0, -3.5], [0, 6, 12, 18]])
+def test_a_rotation_vector_in_degrees_is_left_as_recorded(degrees):
+    level = {"rx": np.zeros(4), "ry": np.zeros(4), "rz": np.zeros(4)}
+    demos = kineme.read([level] * 32 + [level | {"rz": np.array(degrees)}])
+    assert demos[-1].channels[2].axis == "rz"
+    np.testing.assert_array_equal(demos[-1].values[:, 2], degrees)
