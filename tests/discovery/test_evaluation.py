@@ -27,6 +27,11 @@ def test_names_do_not_matter_and_a_spurious_cut_does():
     assert (split["accuracy"], split["f1"]) == (0.9, 0.8)
 
 
+def test_a_labels_file_is_read(tmp_path):
+    (tmp_path / "labels.csv").write_text("demo,start,stop,skill\nd,0,60,a\nd,60,100,b\n")
+    assert evaluate(tmp_path / "labels.csv", [Segment("d", 0, 100, "x")])["accuracy"] == 0.6
+
+
 def test_unrelated_files_are_refused():
     with pytest.raises(KinemeError, match="share no demonstration"):
         evaluate([Segment("d", 0, 5, "a")], [Segment("e", 0, 5, "a")])

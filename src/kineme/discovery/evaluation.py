@@ -1,24 +1,27 @@
 """Score found segments against reference labels."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from kineme.core.arrays import Floats
 from kineme.core.errors import KinemeError
 from kineme.core.records import Segment
+from kineme.formats import SegmentsLike, as_segments
 
 
-def evaluate(truth: Sequence[Segment], found: Sequence[Segment]) -> dict[str, float]:
+def evaluate(truth: SegmentsLike, found: SegmentsLike) -> dict[str, float]:
     """Return the rows' accuracy, NMI and ARI, and the segments' F1.
 
     Found skills are matched one to one with the reference skills over the whole set, so their
     names do not matter. A segment is right if it has the matched skill and an intersection over
     union of at least one half. Rows without a reference label are ignored.
+    Each side may be segments, labels or the path of a labels file.
     """
     from scipy.optimize import linear_sum_assignment
 
+    truth, found = as_segments(truth), as_segments(found)
     references = defaultdict(list)
     for reference in truth:
         references[reference.demo].append(reference)
