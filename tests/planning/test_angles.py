@@ -135,10 +135,13 @@ def test_a_joint_is_not_averaged_across_its_wrap(full):
         planner.plan(scene=Scene(state={"base": 0.99 * full}))
 
 
-def test_servo_ticks_that_differ_by_360_are_left_alone():
+@pytest.mark.parametrize("low", [100, 2000])
+def test_millimetres_and_ticks_that_differ_by_360_are_left_alone(low):
     servo = (Channel("servo", Role.JOINT),)
-    takes = [through(str(at), [[at], [3000]], ["swing"], servo) for at in (2000, 2360)]
-    assert planner_of(*zip(*takes, strict=True)).plan().positions[0] == pytest.approx(2180, abs=1)
+    takes = [through(str(at), [[at], [3000]], ["swing"], servo) for at in (low, low + 360)]
+    assert planner_of(*zip(*takes, strict=True)).plan().positions[[0, -1], 0] == pytest.approx(
+        [low + 180, 3000], abs=5
+    )
 
 
 def test_a_few_degrees_are_not_taken_for_a_turn_in_radians():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kineme.core.records import Demonstration
-from kineme.planning import Step
+from kineme.planning import Scene, Step
 from tests.planning.tasks import XYZ, labelling, planner_of
 
 RADIUS = 0.06
@@ -38,9 +38,10 @@ def test_the_cycles_stay_on_the_demonstrated_loop_at_the_height_reached(planner,
     assert wipe[:, 2] == pytest.approx(height, abs=2e-3)
 
 
-def test_a_rhythm_out_of_order_begins_only_once_it_is_in_place(planner):
-    plan = planner.plan(["up", "wipe"])
-    x, y, z = plan.positions[plan.segments[1].start :].T
+@pytest.mark.parametrize(("before", "state"), [(["up"], {}), ([], {"z": 0.2})])
+def test_a_rhythm_from_elsewhere_begins_only_once_it_is_in_place(planner, before, state):
+    plan = planner.plan([*before, "wipe"], scene=Scene(state=state))
+    x, y, z = plan.positions[plan.segments[-1].start :].T
     assert np.hypot(x - RADIUS, y)[z > 0.005].max() < 0.005
     assert np.ptp(x) == pytest.approx(2 * RADIUS, rel=0.15)
 

@@ -92,9 +92,9 @@ class Anatomy:
         """Return (T, D) rows, with quaternions' signs and angles' turns that suit another row."""
         return respelled(rows, like, self._groups, large=self.chart.radians != 1)
 
-    def rewound(self, rows: Floats, like: Floats) -> Floats:
+    def rewound(self, rows: Floats, like: Floats, turns: int = 2) -> Floats:
         """Return (T, D) `aligned` rows, whose joints also start within a turn of another row's."""
-        return rewound(self.aligned(rows, like), like, self._groups)
+        return rewound(self.aligned(rows, like), like, self._groups, turns)
 
     def near(self, row: Floats, like: Floats) -> Floats:
         """Return one (D,) row, `aligned` to another."""

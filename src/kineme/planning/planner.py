@@ -154,8 +154,12 @@ class Planner:
             draft = Draft(self._anatomy, self.envelope, stage, start)
             for number, (step, place) in enumerate(zip(steps, places, strict=True)):
                 use = self.uses[place]
-                follows = number == 0 or self._routes.follows(places[number - 1], place)
                 skill = use.variant or self.skills[self.graph.index(use.skill)]
+                if number:
+                    follows = self._routes.follows(places[number - 1], place)
+                else:  # A rhythm with a place of its own is not made wherever the robot stands.
+                    placed = use.start.ties or not use.legs[0].relative
+                    follows = not (skill.periodic and state and placed and step.goal is None)
                 draft.add(step, skill, use, follows)
         except KinemeError as error:
             raise KinemeError(f"Step {number + 1} ({steps[number].skill}): {error}") from error
@@ -219,7 +223,8 @@ def learn_planner(
     turning = any(channel.role is Role.OBJECT_ORIENTATION for channel in skills[0].channels)
     chart = Chart.of(demos, everywhere=turning)
     anatomy, demos = Anatomy(chart), [chart.lift_demo(demo) for demo in demos]
-    demos = [replace(d, values=anatomy.rewound(d.values, demos[0].values[0])) for d in demos]
+    like = demos[0].values[0]  # First rows are as recorded, so a joint that wraps is within a turn.
+    demos = [replace(demo, values=anatomy.rewound(demo.values, like, turns=1)) for demo in demos]
     by_name = {demo.name: demo for demo in demos}
     graph = learn_graph([skill.name for skill in skills], labellings, by_name)
     labelled = [(by_name[labels.demo], labels) for labels in labellings if labels.demo in by_name]

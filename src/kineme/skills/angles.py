@@ -42,16 +42,17 @@ def respelled(rows: Floats, like: Floats, groups: Sequence[Group], large: bool =
     return rows
 
 
-def rewound(rows: Floats, like: Floats, groups: Sequence[Group]) -> Floats:
+def rewound(rows: Floats, like: Floats, groups: Sequence[Group], turns: int = 2) -> Floats:
     """Return (T, D) rows without the whole turns by which a joint starts from `like`.
 
-    A joint that turns freely reads 1 degree in one recording and 359 in the next.
+    A joint that turns freely reads 1 degree in one recording and 359 in the next. Readings that
+    start beyond so many `turns` are left alone, since they may be servo ticks or millimetres.
     """
     rows = rows.copy()
     for columns in (list(group.columns) for group in groups if group.role is Role.JOINT):
-        largest = np.abs(np.vstack([rows[:, columns], like[columns]])).max()
-        full = _full_turn(largest)
-        if largest < 2 * full:  # Larger readings are servo ticks or millimetres.
+        sizes = np.abs(np.vstack([like[columns], rows[:, columns]]))
+        full = _full_turn(sizes.max())
+        if sizes[:2].max() < 1.01 * turns * full:
             gaps = (rows[0, columns] - like[columns]) / full
             rows[:, columns] -= full * np.sign(gaps) * (abs(abs(gaps) - 1) < _JOINT_NEAR_A_TURN)
     return rows
