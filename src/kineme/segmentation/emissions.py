@@ -187,7 +187,16 @@ def _fill_densities(
         zero = 0 * load(tile, 0)
         for k in range(states):
             squares = zero
-            for d in range(channels):
+            # Two rows of a triangle at a time share their loads, which are the bottleneck.
+            paired = channels - channels % 2 if width > 1 else 0
+            for d in range(0, paired, 2):
+                upper, lower = zero + offsets[k, d], zero + offsets[k, d + 1]
+                for c in range(lagged + d + 2):
+                    values = load(tile, c)
+                    upper += weights[k, d, c] * values
+                    lower += weights[k, d + 1, c] * values
+                squares += upper * upper + lower * lower
+            for d in range(paired, channels):
                 own = min(lagged + d, width - 1)
                 white = offsets[k, d] + weights[k, d, own] * load(tile, lagged + d)
                 for c in range(own):
