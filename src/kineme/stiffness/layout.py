@@ -15,7 +15,7 @@ RIDGE = 1e-10
 LEAST_GAIN = 1e-6
 SWEEPS = 10
 _CRITICALITY_RANGE = (0.02, 0.98)
-_LAST_EXPONENT = 25.0  # beyond which a bump counts as 0
+_LAST_EXPONENT = 20.0  # beyond which a bump counts as 0
 _MOST_FUNCTIONS = 300
 
 
