@@ -19,6 +19,7 @@ from kineme.primitives.fitting import even_basis, fit_forcing, fit_position
 from kineme.primitives.inputs import Samples, as_point, as_positive, as_samples
 from kineme.primitives.smoothing import smooth
 from kineme.primitives.stepper import Obstacle, Stepper
+from kineme.primitives.threads import single_threaded
 
 ITERATIONS = 70
 _HIGHEST_ALPHA, _FASTEST_DECAY = 200.0, 10.0
@@ -57,6 +58,7 @@ class DMP(Primitive):
     decay: float = PHASE_DECAY
 
     @classmethod
+    @single_threaded
     def fit(
         cls,
         times: ArrayLike,

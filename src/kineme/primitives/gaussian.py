@@ -16,6 +16,7 @@ from kineme.primitives.base import Primitive
 from kineme.primitives.basis import check_count
 from kineme.primitives.detour import Detour
 from kineme.primitives.inputs import as_point, as_positive, as_samples, clock
+from kineme.primitives.threads import single_threaded
 
 _RIDGE = 1e-12
 _PLAUSIBLE_DEVIATIONS = 3.0
@@ -62,6 +63,7 @@ class GaussianPrimitive(Primitive):
     detour: Detour | None = field(default=None, repr=False)
 
     @classmethod
+    @single_threaded
     def fit(
         cls,
         times_list: Sequence[ArrayLike],

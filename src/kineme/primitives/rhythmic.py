@@ -18,6 +18,7 @@ from kineme.primitives.dynamics import ALPHA, grid_steps
 from kineme.primitives.inputs import as_point, as_positive, as_samples
 from kineme.primitives.rhythm import Rhythm, count_turns, powers
 from kineme.primitives.smoothing import stale_rows
+from kineme.primitives.threads import single_threaded
 
 _SHARPNESS = 0.5
 
@@ -49,6 +50,7 @@ class RhythmicDMP(Primitive):
     dt: float
 
     @classmethod
+    @single_threaded
     def fit(
         cls,
         times: ArrayLike,

@@ -15,6 +15,7 @@ from kineme.primitives.fitting import even_basis, fit_position
 from kineme.primitives.inputs import Samples
 from kineme.primitives.rhythm import Rhythm
 from kineme.primitives.smoothing import smooth
+from kineme.primitives.threads import single_threaded
 from kineme.skills.chart import Chart
 from kineme.skills.consensus import Consensus, common_path, common_rhythm
 from kineme.skills.segments import Segments, has_role
@@ -38,6 +39,7 @@ _FEWEST_CYCLES = 2.4
 _ITERATIONS = 8
 
 
+@single_threaded
 def fit_skill(
     name: str,
     pieces: Sequence[Demonstration],

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from kineme.core.arrays import Bools, Floats
 from kineme.core.errors import KinemeError
 from kineme.primitives import DMP, GPMP, KMP, Primitive, ProDMP, ProMP, metrics
+from kineme.primitives.threads import single_threaded
 from kineme.stiffness.scdmp import SCDMP
 
 
@@ -45,6 +46,7 @@ class Comparison:
         return scores
 
 
+@single_threaded
 def compare(
     times: Sequence[ArrayLike],
     positions: Sequence[ArrayLike],

@@ -19,6 +19,7 @@ from kineme.primitives.inputs import Samples, as_positive
 from kineme.primitives.metrics import weighted_rmse
 from kineme.primitives.reference import Reference, regress
 from kineme.primitives.smoothing import smooth
+from kineme.primitives.threads import single_threaded
 from kineme.stiffness import layout, matrices
 from kineme.stiffness.criticality import criticality
 
@@ -50,6 +51,7 @@ class SCDMP(Primitive):
     stiffness: Floats | None = field(repr=False)
 
     @classmethod
+    @single_threaded
     def fit(
         cls,
         times_list: Sequence[ArrayLike],
