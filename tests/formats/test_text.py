@@ -1,5 +1,9 @@
+import gc
+
 import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow import csv
 
 from kineme import KinemeError
 
@@ -112,3 +116,23 @@ def test_rostopic_columns_take_their_joints_names(read_text):
 def test_refusals_name_the_file_and_the_place(content, message, read_text):
     with pytest.raises(KinemeError, match=rf"log\.csv.*{message}"):
         read_text(content)
+
+
+def test_a_first_sample_that_counts_up_is_no_second_header(read_text):
+    demo = read_text("time,x,y\n0,1,2\n1,3,5\n")
+    assert (demo.channel_names, demo.values.tolist()) == (("x", "y"), [[1, 2], [3, 5]])
+
+
+def test_arrows_threads_get_no_python_object_to_free_at_exit(read_text, monkeypatch):
+    parse, owned = csv.read_csv, []
+
+    def watched(source, reading, parsing, converting):
+        owned.append(pa.total_allocated_bytes() - before >= source.size)
+        assert not (reading.use_threads and parsing.invalid_row_handler)
+        return parse(source, reading, parsing, converting)
+
+    monkeypatch.setattr(csv, "read_csv", watched)
+    gc.collect()
+    before = pa.total_allocated_bytes()
+    read_text("x,y\n" + "1.5,2.5\n" * 100_000)
+    assert owned == [True]

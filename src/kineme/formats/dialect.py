@@ -128,12 +128,13 @@ def _top(
     sparse = None
     for number, line in enumerate(lines):
         row = _cells(line.lstrip("#/ ") if _COMMENT.match(line) else line, delimiter)
+        untitled = sparse is None and not any(all(header) for _, header in headers)
         if is_blank(line):
             if len(row) == width and all(row) and not headers and not any(map(is_number, row)):
                 headers = [(number, row)]
         elif 2 * len(row) <= width and not (headers and _is_data(row, typical)):
             continue
-        elif (_counts_columns(row) and sparse is None) or not _is_data(row, typical):
+        elif (untitled and _counts_columns(row)) or not _is_data(row, typical):
             headers.append((number, row))
             sparse = None
         elif 2 * sum(map(bool, row)) >= filled:

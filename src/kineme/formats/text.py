@@ -112,8 +112,12 @@ def _head(text: str) -> list[str]:
 def _parse(
     text: str, dialect: Dialect, types: dict[str, Any], skip: int, on_ragged: Any
 ) -> pa.Table:
+    # Arrow's threads outlive the call, and one that frees a Python object while the interpreter
+    # exits aborts the process. So they get Arrow's own copy of the text, and no callback.
+    owned = pa.BufferOutputStream()
+    owned.write(text.encode())
     return csv.read_csv(
-        pa.py_buffer(text.encode()),
+        owned.getvalue(),
         csv.ReadOptions(column_names=list(types), skip_rows=skip, use_threads=on_ragged is None),
         csv.ParseOptions(delimiter=dialect.delimiter, invalid_row_handler=on_ragged),
         csv.ConvertOptions(
