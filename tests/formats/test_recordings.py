@@ -76,6 +76,12 @@ def test_an_empty_column_is_refused_unless_it_can_be_spared(tmp_path):
     assert "some recordings lack them: tau1" in " ".join(first.notes)
 
 
+def test_a_misspelt_channel_to_leave_out_is_answered_with_the_valid_ones(tmp_path):
+    save(tmp_path, a="time,elbow,wrist\n0,1,2\n1,3,5\n")
+    assert "Did you mean 'wrist'" in kineme.read(tmp_path, channels="!wirst")[0].notes[-1]
+    assert "nothing" not in str(kineme.read(tmp_path, channels="!wrist")[0].notes)
+
+
 def test_a_column_of_episodes_splits_a_file(tmp_path):
     demos = kineme.read(save(tmp_path, all="trial,t,x\n1,0,5\n1,1,6\n2,0,7\n2,1,9\n"))
     assert [(demo.name, len(demo)) for demo in demos] == [("all/trial_1", 2), ("all/trial_2", 2)]

@@ -75,7 +75,8 @@ def _load(path: Path, name: str, options: Options) -> list[Table]:
     notes += left_out([n for n in found if not options.allows(n)], "not chosen by --channels")
     grid, clock = Grid([(names, values)]), times if _is_clock(times) else None
     episodes = [Episode(name, 0, len(grid))]
-    return [Table(str(path), grid, episodes, clock, notes=notes, epoch=start / 1e9)]
+    others = (*unread, *found)
+    return [Table(str(path), grid, episodes, clock, notes=notes, unread=others, epoch=start / 1e9)]
 
 
 def _storage(path: Path) -> Path:

@@ -11,7 +11,7 @@ from kineme.core.channels import Role
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.formats import clock
 from kineme.formats.evidence import is_counter
-from kineme.formats.options import Options, matching
+from kineme.formats.options import Options, matches, matching
 from kineme.formats.roles import scalar
 from kineme.formats.table import Table, left_out
 from kineme.formats.vocabulary import is_bookkeeping, words
@@ -75,6 +75,12 @@ def motion(
         else:
             kept.append(name)
     notes = tuple(note for why, own in dropped.items() for note in left_out(own, why))
+    # This is no error, since a library's patterns also meet files that lack the channel.
+    notes += tuple(
+        f"--channels '!{pattern}' left nothing out. {UnknownNameError('channel', pattern, names)}"
+        for pattern in options.unwanted
+        if not any(matches(name, pattern) for name in (*names, *first.unread))
+    )
     if not kept:
         raise KinemeError(" ".join([f"{first.origin} has no channels of motion.", *notes]))
     return kept, notes

@@ -68,9 +68,14 @@ class Options:
         """The patterns of channels to keep. None at all leaves the choice to kineme."""
         return [pattern for pattern in self.channels if not pattern.startswith("!")]
 
+    @property
+    def unwanted(self) -> list[str]:
+        """The patterns of channels to leave out, without their `!`."""
+        return [pattern[1:] for pattern in self.channels if pattern.startswith("!")]
+
     def excludes(self, name: str) -> bool:
         """Whether a pattern that starts with `!` fits a name."""
-        return any(matches(name, pattern[1:]) for pattern in self.channels if pattern[:1] == "!")
+        return any(matches(name, pattern) for pattern in self.unwanted)
 
     def allows(self, name: str) -> bool:
         """Whether the channel patterns let a column through."""

@@ -63,6 +63,7 @@ class Table:
         roles: Roles that the format's conventions give, by name.
         notes: What the reader assumed or left out.
         clocks: Columns whose type says that they are times, in seconds.
+        unread: Names that `channels` may speak of, but which the reader left out of the grid.
         epoch: What was subtracted from `times`, to keep their precision.
     """
 
@@ -75,6 +76,7 @@ class Table:
     roles: Mapping[str, Role] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     clocks: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
     epoch: float = 0.0
 
 
