@@ -58,6 +58,13 @@ def test_a_gripper_glitch_is_no_release(rate):
         assert [s.skill for s in glitched] == [s.skill for s in clean]
 
 
+def test_one_wild_reading_does_not_cost_the_gripper(picks, model):
+    values = picks[0][0].values.copy()
+    values[10, -1] = 255
+    spoilt = discover([replace(picks[0][0], values=values), *picks[0][1:]])
+    assert spoilt.names == model.names
+
+
 @pytest.mark.parametrize(
     "spoil",
     [

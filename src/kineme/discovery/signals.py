@@ -70,7 +70,7 @@ class Signals:
         scale = _scales(channels, variance)[used]
         for place, column in enumerate(used):
             if channels[column].role is Role.GRIPPER:
-                scale[place] = _stroke(statistics[:, 0, column], statistics[:, 3, column])
+                scale[place] = _stroke([demo.values[:, column] for demo in demos])
         signals = cls(
             names=tuple(channels[column].name for column in used),
             ends=tuple(np.cumsum([len(field) for field in fields]).tolist()),
@@ -130,8 +130,9 @@ def _alive(example: Demonstration, statistics: Floats) -> Bools:
     for columns in _same_unit(example.channels):
         size[columns] = size[columns].max()
     flickers = ((span < 4.5 * tick) & (span <= 0.01 * size)) | (span <= 1e-12 * size)
-    # White noise has half the variance of its differences.
-    return (variance > jitter) & ~flickers
+    # White noise has half the variance of its differences, and so has one wild reading.
+    mostly = np.mean(statistics[:, 0] > statistics[:, 1], axis=0) > 0.5
+    return ((variance > jitter) | mostly) & ~flickers
 
 
 def _choose(channels: Sequence[Channel], alive: Bools) -> list[list[int]]:
@@ -181,11 +182,16 @@ def _same_unit(channels: Sequence[Channel]) -> list[list[int]]:
     return list(units.values())
 
 
-def _stroke(variances: Floats, spans: Floats) -> float:
+def _stroke(widths: Sequence[Floats]) -> float:
     """Return how far a gripper usually travels, in the demonstrations that use it."""
+    # The median of three rows is free of lone wild readings.
+    steady = [
+        np.clip(w[1:-1], np.minimum(w[:-2], w[2:]), np.maximum(w[:-2], w[2:])) for w in widths
+    ]
+    variances, spans = np.array([(own.var(), np.ptp(own)) for own in steady]).T
     # The range of a long recording is set by its one widest opening. Its deviation is not.
     strokes = np.clip(2.5 * np.sqrt(variances), spans / 2, spans)
-    return float(np.median(strokes[spans >= spans.max() / 4]))
+    return float(np.median(strokes[spans >= spans.max() / 4])) or 1.0
 
 
 def _hemispheres(demos: Sequence[Demonstration], used: list[int]) -> Floats:
