@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from kineme import learn, read
+from kineme import learn, load, read
 from tests.planning.tasks import EXAMPLE
 
 SCENE = ("--scene", EXAMPLE / "scene.yaml")
@@ -40,6 +40,13 @@ def test_sequence_goal_and_rate(kineme, library, tmp_path):
     rows = table(tmp_path / "plan.csv")
     assert np.diff(rows["time"]) == pytest.approx(0.004)
     assert (rows["x"][-1], rows["z"][-1]) == pytest.approx((0.2, 0.5))
+
+
+def test_names_may_hold_the_separators_of_the_options(kineme, library, tmp_path):
+    load(library).rename({"reach": "grasp, then (lift)", "carry": "step 2: put"}).save(tmp_path)
+    request = ("--sequence", "grasp, then (lift), grasp,step 2: put", "--goal", "step 2: put:x=0.4")
+    assert kineme("plan", tmp_path, *request, "-o", tmp_path / "plan.csv").status == 0
+    assert table(tmp_path / "plan.csv")["x"][-1] == pytest.approx(0.4)
 
 
 def test_a_plan_file_gives_goals_via_points_and_durations(kineme, library, tmp_path):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import kineme
 from kineme import KinemeError
@@ -104,6 +105,21 @@ def test_a_rotation_vector_passes_through_half_a_turn():
     np.testing.assert_allclose(
         read(**named("rx ry rz", wrapped)).values, np.outer(angles, axis), atol=1e-9
     )
+
+
+@pytest.mark.parametrize("degrees", [True, False])
+@pytest.mark.parametrize("euler", [True, False])
+@pytest.mark.parametrize("yaw", [40, 170])
+def test_rx_ry_rz_are_read_in_the_form_that_explains_their_jumps(euler, degrees, yaw):
+    angles = np.linspace((175, -2, yaw), (185, 3, yaw + 20), 30)
+    turns = Rotation.from_euler("xyz", angles, degrees=True)
+    spelled = turns.as_euler("xyz", degrees=degrees) if euler else turns.as_rotvec(degrees=degrees)
+    demo = read(**named("rx ry rz", spelled))
+    radians = np.radians(demo.values) if degrees else demo.values
+    assert demo.channels[0].axis == ("roll" if euler else "rx")
+    assert np.abs(np.diff(radians, axis=0)).max() < 0.1
+    found = Rotation.from_euler("xyz", radians) if euler else Rotation.from_rotvec(radians)
+    assert (found * turns.inv()).magnitude().max() < 1e-9
 
 
 def test_a_joint_in_other_units_may_jump():

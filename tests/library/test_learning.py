@@ -190,7 +190,7 @@ def test_renaming_reaches_labels_and_plans(folder):
     assert library.labels[0].segments[0].skill == "out"
 
 
-@pytest.mark.parametrize("name", ["", " a", "a,b", "a\nb"])
+@pytest.mark.parametrize("name", ["", " a", "a\nb"])
 def test_names_that_files_and_commands_could_not_carry_are_refused(library, name):
     with pytest.raises(KinemeError, match="cannot name a skill"):
         library.rename({library.names[0]: name})

@@ -7,10 +7,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import kineme
+from kineme.core import rotations
 from kineme.core.channels import AXES, Channel, Role
 from kineme.core.errors import KinemeError
 from kineme.planning import Scene
-from kineme.skills.angles import from_quaternions, to_quaternions
+from kineme.skills.angles import from_quaternions
 from tests.planning.tasks import XYZ, labelling, planner_of, through
 
 FORMS = ("euler", "rotation_vector")
@@ -35,7 +36,7 @@ def hand(form):
 def test_conversions_agree_with_scipy(form):
     for turn in Rotation.random(50, random_state=0):
         angles = spelled(turn, form, False)
-        quaternions = to_quaternions(angles[None], form)
+        quaternions = rotations.from_angles(angles[None], form)
         assert abs(quaternions[0] @ turn.as_quat(scalar_first=True)) == pytest.approx(1)
         assert from_quaternions(-quaternions, form, angles + 0.1)[0] == pytest.approx(angles)
 
@@ -150,3 +151,23 @@ def test_a_few_degrees_are_not_taken_for_a_turn_in_radians():
     plan = planner_of(*zip(*takes, strict=True)).plan(goals={"back": {"yaw": 6}})
     yaws = plan.positions[:, 5]
     assert (yaws[0], yaws.max(), yaws[-1]) == pytest.approx((0, 90, 6), abs=0.5)
+
+
+def swings(moves):
+    joints = (Channel("first", Role.JOINT), Channel("elbow", Role.JOINT))
+    points = [np.c_[move, np.linspace(40, 60, len(move))] for move in moves]
+    takes = [through(str(n), own, "ab", joints) for n, own in enumerate(points)]
+    plan = planner_of(*zip(*takes, strict=True)).plan()
+    return plan.positions[[0, plan.segments[1].start, -1], 0]
+
+
+@pytest.mark.parametrize("starts", [(370, 10, 370, 10), (380, 0, -340, 720), (350, 30, 350, 30)])
+def test_a_joint_that_is_whole_turns_off_all_along_is_rewound(starts):
+    turns = 360 * np.round(np.divide(starts, 360))
+    moves = [(start, 50 + turn, turn - 10) for start, turn in zip(starts, turns, strict=True)]
+    assert swings(moves) == pytest.approx([10, 50, -10], abs=1)
+
+
+@pytest.mark.parametrize("starts", [(10, 350, 150, 370), (350, 10, 150, 370)])
+def test_a_rail_that_only_starts_360_apart_is_not(starts):
+    assert swings([(at, 500, at) for at in starts]) == pytest.approx([220, 500, 220], abs=1)

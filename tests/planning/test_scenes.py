@@ -139,6 +139,44 @@ def test_moving_an_object_that_never_moved_is_refused():
         planner.plan(scene=Scene({"button": (0.9, 0.1, 0)}))
 
 
+@pytest.mark.parametrize("name", ["red_cube", "target"])
+@pytest.mark.parametrize(("scale", "shift"), [(1000, 0), ((1, -1, -1), (0, 0.5, 1))])
+def test_an_object_logged_in_another_unit_or_frame_is_not_ignored(example, name, scale, shift):
+    columns = [example[0][0].channel_names.index(f"{name}_{axis}") for axis in "xyz"]
+    demos = [replace(demo, values=demo.values.copy()) for demo in example[0]]
+    for demo in demos:
+        demo.values[:, columns] = demo.values[:, columns] * scale + shift
+    objects = {"red_cube": np.array([0.58, -0.08, 0.02]), "target": np.array([0.4, 0.24, 0])}
+    objects[name] = objects[name] * scale + shift
+    with pytest.raises(KinemeError, match=f"follows '{name}'"):
+        planner_of(demos, example[1]).plan(scene=Scene(objects))
+
+
+@pytest.mark.parametrize(("shown", "given"), [(1000, 1), (1, 1000), (100, 1)])
+def test_a_request_in_another_unit_is_refused(example, shown, given):
+    lengths = np.array([channel.axis in ("x", "y", "z") for channel in example[0][0].channels])
+    demos = [replace(d, values=d.values * np.where(lengths, shown, 1)) for d in example[0]]
+    planner, place = planner_of(demos, example[1]), np.array([0.5, -0.1, 0.02]) * given
+    named = dict(zip("xyz", place, strict=True))
+    for request in (
+        {"scene": Scene({"red_cube": place})},
+        {"scene": Scene({"cup": place})},
+        {"scene": Scene(state=named)},
+        {"goals": {"reach": named}},
+    ):
+        with pytest.raises(KinemeError, match=f"multiplied by {shown / given:g}"):
+            planner.plan(**request)
+
+
+def test_radians_are_refused_where_degrees_were_shown_and_a_far_start_is_noted():
+    joints = (Channel("a", Role.JOINT), Channel("b", Role.JOINT))
+    demo, labels = through("a", [(10, -80), (40, -60)], "a", joints)
+    planner = planner_of([demo], [labels])
+    with pytest.raises(KinemeError, match=r"multiplied by 57\.3"):
+        planner.plan(scene=Scene(state={"a": 0.18, "b": -1.4}))
+    assert "'b' starts at 0, but" in planner.plan(scene=Scene(state={"a": 0, "b": 0})).notes[-1]
+
+
 def test_one_demonstration_is_not_enough_to_follow_a_cube(example):
     planner = planner_of(example[0][:1], example[1][:1])
     with pytest.raises(KinemeError, match="follows 'red_cube'"):

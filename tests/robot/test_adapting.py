@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from kineme.core.channels import Channel, Role
 from kineme.core.errors import KinemeError
 from kineme.robot import Robot
+from kineme.robot.units import Units
 from tests.robot.arms import (
     ARMS,
     ROBOTS,
@@ -149,6 +150,13 @@ def test_the_tool_follows_a_pose_plan(robot, arm, known_start):
     assert np.abs(reached[:, 3:] @ plan.positions[0, 3:]) == pytest.approx(1, abs=1e-8)
     assert adapted.positions[0, 7:] == pytest.approx(arm.home, abs=1e-12 if known_start else 0.5)
     assert any("move the arm to" in note for note in adapted.notes) is not known_start
+
+
+def test_the_note_on_where_to_start_is_in_the_units_of_a_state(panda):
+    plan = tour(PANDA, 2)
+    plan = replace(plan, positions=np.degrees(plan.positions))
+    note = replace(panda, units=Units.parse("deg,mm")).adapt(plan).notes[0]
+    assert f"{PANDA.channels[3].name} {plan.positions[0, 3]:.4f} deg" in note
 
 
 def test_a_position_alone_is_followed(robot, arm):

@@ -1,13 +1,16 @@
 """`kineme plan`: one trajectory through a sequence of skills."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from kineme.cli import robot as options
 from kineme.cli.console import print_notes, print_table
 from kineme.core.errors import KinemeError
+
+if TYPE_CHECKING:
+    from kineme.planning.graph import SkillGraph
 
 
 def command(
@@ -70,9 +73,10 @@ def command(
     planner = load(library).planner
     arm = options.load(robot, limits, units, tip, base, joints)
 
-    names = None if sequence is None else options.names(sequence)
+    names = None if sequence is None else planner.graph.split(sequence)
     wanted = read_steps(steps) if steps else names
-    request: dict[str, Any] = {"goals": _goals(goal or []), "to": to, "after": after, "rate": rate}
+    goals = _goals(goal or [], planner.graph)
+    request: dict[str, Any] = {"goals": goals, "to": to, "after": after, "rate": rate}
     request["scene"] = read_scene(scene) if scene else None
     if arm:
         plan: Trajectory = arm.plan(planner, wanted, follow=follow, **request)
@@ -91,12 +95,12 @@ def command(
     print(f"Wrote {len(plan.times):,} rows to {', '.join(map(str, written))}")
 
 
-def _goals(texts: list[str]) -> dict[str, dict[str, float]]:
+def _goals(texts: list[str], graph: "SkillGraph") -> dict[str, dict[str, float]]:
     goals: dict[str, dict[str, float]] = {}
     for text in texts:
-        skill, _, values = text.partition(":")
+        skill, *rest = graph.split(text, ":") or [""]
         try:
-            pairs = (pair.split("=") for pair in values.split(","))
+            pairs = (pair.split("=") for pair in ":".join(rest).split(","))
             goals.setdefault(skill, {}).update({name.strip(): float(x) for name, x in pairs})
         except ValueError:
             raise KinemeError(f"--goal {text}: write it as SKILL:x=0.4,y=0.1") from None

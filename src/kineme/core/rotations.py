@@ -38,6 +38,14 @@ def exp(vectors: Floats) -> Floats:
     return np.concatenate([np.cos(half), vectors / 2 * np.sinc(half / np.pi)], axis=-1)
 
 
+def from_angles(angles: Floats, form: str) -> Floats:
+    """Convert (T, 3) radians: rotation vectors, or roll, pitch and yaw about the fixed axes."""
+    if form == "rotation_vector":
+        return exp(angles)
+    roll, pitch, yaw = (exp(angles * axis) for axis in np.eye(3))
+    return multiply(yaw, multiply(pitch, roll))
+
+
 def continuous(quaternions: Floats) -> Floats:
     """Negate rows of a (T, 4) series so that no row jumps to the far side of its predecessor."""
     jumps = np.einsum("ij,ij->i", quaternions[1:], quaternions[:-1]) < 0

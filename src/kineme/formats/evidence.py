@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kineme.core import rotations
 from kineme.core.arrays import Floats
 from kineme.core.channels import Channel, Role, groups
 from kineme.formats import vocabulary as say
@@ -16,6 +17,7 @@ _MOTION = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
 LARGEST_RADIANS = 2 * np.pi + 0.01
 _ALIKE, _MIRRORED = 0.7, 0.98
 """Correlations of a command with the state that lags it, and of a gripper's two fingers."""
+_SLIGHT_TURN = 0.5  # Radians. A larger one is no wrap, but perhaps the next episode.
 _SWINGING = 0.55
 """A joint that swings to and fro spends about half of its time in its three fullest of 12 bins."""
 
@@ -79,10 +81,27 @@ def _check_rotations(channels: list[Channel], sample: Floats) -> None:
             _demote(channels, group.columns)
             if words(channels[group.columns[0]].name) == ("w",):  # FANUC's X, Y, Z, W, P, R
                 place_vector(channels, group.columns[1:], "vector", Channel("", Role.POSITION))
-        elif group.form == "rotation_vector" and np.abs(values).max() > LARGEST_RADIANS:
-            # Industrial controllers call their Euler angles, in degrees, rx, ry and rz.
-            like = channels[group.columns[0]]
-            place_vector(channels, group.columns, "euler", like)
+        elif group.form == "rotation_vector" and _are_euler(values):
+            place_vector(channels, group.columns, "euler", channels[group.columns[0]])
+
+
+def _are_euler(angles: Floats) -> bool:
+    """Whether (T, 3) rx, ry and rz are Euler angles, and not a rotation vector.
+
+    Where the numbers jump, the hand hardly turns in the right reading. With no jump to go by,
+    degrees are Euler angles, as industrial controllers write them.
+    """
+    degrees = bool(np.abs(angles).max() > LARGEST_RADIANS)
+    angles = np.radians(angles) if degrees else angles
+    jumps = np.flatnonzero(np.abs(np.diff(angles, axis=0)).max(axis=1) > np.pi)
+
+    def turned(form: str) -> float:
+        before, after = (rotations.from_angles(angles[at], form) for at in (jumps, jumps + 1))
+        sizes = 2 * np.arccos(np.minimum(np.abs(np.vecdot(before, after)), 1))
+        return float(np.minimum(sizes, _SLIGHT_TURN).sum())
+
+    euler, vector = turned("euler"), turned("rotation_vector")
+    return euler < vector if abs(euler - vector) > 0.1 * max(euler, vector) else degrees
 
 
 def _find_poses(channels: list[Channel], columns: list[int], sample: Floats, order: str) -> None:

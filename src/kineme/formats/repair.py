@@ -93,12 +93,14 @@ def _unwrapped(angles: Floats, group: Group) -> Floats:
     if group.form == "quaternion":
         return rotations.continuous(angles)
     if group.form == "rotation_vector":
-        turns = rotations.exp(angles)
+        radians = np.pi / 180 if np.abs(angles).max() > LARGEST_RADIANS else 1.0
+        turns = rotations.exp(angles * radians)
         smooth = rotations.continuous(turns)
-        mended = np.where((smooth != turns).any(axis=1)[:, None], rotations.log(smooth), angles)
+        flipped = (smooth != turns).any(axis=1)[:, None]
+        mended = np.where(flipped, rotations.log(smooth) / radians, angles)
         # In degrees, a step of a few also looks like a flip, but mending it smooths nothing.
         before, after = (np.abs(np.diff(own, axis=0)).max() for own in (angles, mended))
-        return mended if np.abs(angles).max() <= LARGEST_RADIANS and after < before / 2 else angles
+        return mended if after < before / 2 else angles
     turn = 360.0 if np.abs(angles).max() > LARGEST_RADIANS else 2 * np.pi
     steps = np.diff(angles, axis=0, prepend=angles[:1])
     wraps = np.abs(steps) > (0.5 if group.form == "euler" else _JOINT_WRAP) * turn

@@ -286,10 +286,9 @@ def _check_names(known: Sequence[str], names: Mapping[str, str]) -> None:
     for old, new in names.items():
         if old not in known:
             raise UnknownNameError("skill", old, known)
-        if not new or new != new.strip() or not new.isprintable() or "," in new:
+        if not new or new != new.strip() or not new.isprintable():
             raise KinemeError(
-                f"{new!r} cannot name a skill. Use printable text with no comma, and no space at "
-                "either end."
+                f"{new!r} cannot name a skill. Use printable text with no space at either end."
             )
     name, count = Counter(names.get(name, name) for name in known).most_common(1)[0]
     if count > 1:

@@ -8,7 +8,7 @@ import numpy as np
 from kineme.core.arrays import Floats
 from kineme.core.channels import Group, Role, groups
 from kineme.skills import Skill
-from kineme.skills.angles import respelled, rewound
+from kineme.skills.angles import respelled
 from kineme.skills.chart import Chart
 
 _MOTION = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
@@ -30,12 +30,12 @@ class Gripper:
     """The columns of one gripper.
 
     Attributes:
-        columns: All of them, commands first. The first tells when the gripper opens and closes.
-        checked: Whether both a command and the width that it achieved were recorded.
+        columns: All of them, commands first.
+        commands: How many are commands.
     """
 
     columns: list[int]
-    checked: bool
+    commands: int
 
 
 class Anatomy:
@@ -92,10 +92,6 @@ class Anatomy:
         """Return (T, D) rows, with quaternions' signs and angles' turns that suit another row."""
         return respelled(rows, like, self._groups, large=self.chart.radians != 1)
 
-    def rewound(self, rows: Floats, like: Floats, turns: int = 2) -> Floats:
-        """Return (T, D) `aligned` rows, whose joints also start within a turn of another row's."""
-        return rewound(self.aligned(rows, like), like, self._groups, turns)
-
     def near(self, row: Floats, like: Floats) -> Floats:
         """Return one (D,) row, `aligned` to another."""
         return self.aligned(row[None], like)[0]
@@ -141,4 +137,4 @@ class Anatomy:
         own = [i for i, c in enumerate(self.channels) if c.role is Role.GRIPPER and c.part == part]
         commands = [column for column in own if self.channels[column].command]
         widths = [column for column in own if column not in commands]
-        return Gripper(commands + widths, bool(commands and widths))
+        return Gripper(commands + widths, len(commands))

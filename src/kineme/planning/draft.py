@@ -6,16 +6,17 @@ from math import ceil, sqrt
 import numpy as np
 
 from kineme.core import rotations
-from kineme.core.arrays import Floats, as_floats
+from kineme.core.arrays import Bools, Floats, as_floats
 from kineme.core.channels import Role
 from kineme.core.errors import KinemeError
 from kineme.core.records import Segment, Trajectory
 from kineme.planning.anatomy import Anatomy
-from kineme.planning.envelope import Envelope
-from kineme.planning.gripper import Switch, differs
+from kineme.planning.envelope import FAR, Envelope
+from kineme.planning.gripper import Switch
 from kineme.planning.request import Step, number, positive
 from kineme.planning.spline import Stroke, join
 from kineme.planning.stage import Stage
+from kineme.planning.surfaces import keep_clear
 from kineme.planning.uses import STILL, Leg, Use
 from kineme.primitives import RhythmicDMP
 from kineme.primitives.curve import ease
@@ -29,7 +30,6 @@ _FADE_POINTS = 8
 _LEAST_LEG = 0.2  # Seconds.
 _MOST_VALUES = 50_000_000
 _TOO_FAST = 1.2
-_FAR = 0.5  # Share of the demonstrated range.
 _RUN_UP = 0.3  # Seconds to reach the top speed.
 _EASE_ACCELERATION = 5.8  # The peak of `ease`, for unit distance and time.
 
@@ -37,8 +37,11 @@ _EASE_ACCELERATION = 5.8  # The peak of `ease`, for unit distance and time.
 class Draft:
     """A plan in the making: the strokes so far, and the (D,) row at which they end."""
 
-    def __init__(self, anatomy: Anatomy, envelope: Envelope, stage: Stage, row: Floats) -> None:
+    def __init__(
+        self, anatomy: Anatomy, envelope: Envelope, sides: Bools, stage: Stage, row: Floats
+    ) -> None:
         self._anatomy, self._envelope, self._stage = anatomy, envelope, stage
+        self._sides = sides
         self._strokes: list[Stroke] = []
         self._row = row
         self._steps: list[tuple[str, int]] = []  # Each one's skill and last stroke.
@@ -76,7 +79,7 @@ class Draft:
             if goal and index >= arrival:
                 end, self._placed = self._stage.set(end, goal), True
             shares = {(at - phase) / (leg.phase - phase): values for at, values in via.items()}
-            points, pinned, least = self._bend(path, leg, end, shares)
+            points, pinned, least = self._bend(path, leg, end, shares, skill.periodic)
             self._stage.carry(points, leg.carried, step)
             speed = max(self._envelope.speed, self._peak(path) / durations[index]) or np.inf
             moves.append((len(self._strokes), self._peak(points) / speed))
@@ -135,16 +138,17 @@ class Draft:
         )
 
     def _strays(self) -> list[str]:
-        """Point out a plan that ends a stroke far outside the demonstrations, as wrong units do."""
+        """Point out a plan that starts, or ends a stroke, far outside the demonstrations."""
         low, high = self._envelope.low, self._envelope.high
-        ends = np.array([stroke.points[-1] for stroke in self._strokes])
-        beyond = np.maximum(low - ends, ends - high) * self._envelope.weights
+        ends = np.array([*(stroke.points[0] for stroke in self._strokes), self._row])
+        turning = [channel.role is Role.ORIENTATION for channel in self._anatomy.channels]
+        beyond = self._envelope.beyond(ends) * np.where(turning, 0, self._envelope.weights)
         row, column = np.unravel_index(beyond.argmax(), beyond.shape)
-        channel = self._anatomy.channels[column]
-        if beyond[row, column] < _FAR or channel.role is Role.ORIENTATION:
+        if beyond[row, column] < FAR:
             return []
+        name, verb = self._anatomy.channels[column].name, "goes to" if row else "starts at"
         return [
-            f"{channel.name!r} goes to {ends[row, column]:.4g}, but was only demonstrated from "
+            f"{name!r} {verb} {ends[row, column]:.4g}, but was only demonstrated from "
             f"{low[column]:.4g} to {high[column]:.4g}."
         ]
 
@@ -209,7 +213,7 @@ class Draft:
         return end
 
     def _bend(
-        self, path: Floats, leg: Leg, end: Floats, via: dict[float, dict[int, float]]
+        self, path: Floats, leg: Leg, end: Floats, via: dict[float, dict[int, float]], rhythm: bool
     ) -> tuple[Floats, list[int], float]:
         """Return a path moved to run from here to an end, its via points, and its least time."""
         anatomy, last = self._anatomy, len(path) - 1
@@ -222,6 +226,8 @@ class Draft:
         begin, finish = leg.window
         blend = ease((np.arange(last + 1) / last - begin) / (finish - begin))
         points = path + before + blend[:, None] * (after - before)
+        if not rhythm:
+            keep_clear(points, path, self._sides, weights)
         if expected := anatomy.expected:
             # A force or a stiffness keeps its own profile, once it has left its previous value.
             fade = 1 - ease(np.arange(last + 1) / min(_FADE_POINTS, last))[:, None]
@@ -260,8 +266,8 @@ class Draft:
     def _ready(self, use: Use) -> None:
         """Bring each gripper to the state that a use starts with."""
         for gripper, grip in zip(self._anatomy.grippers, use.grips, strict=True):
-            span = self._envelope.gripper_span(gripper)
-            if differs(self._row[gripper.columns[0]], grip.levels[0], span):
+            change = self._row[gripper.columns] - grip.levels
+            if np.linalg.norm(change * self._envelope.switches[gripper.columns]) > 1:
                 self._switch(grip)
 
     def _approach(self, step: Step, use: Use) -> None:
@@ -279,7 +285,8 @@ class Draft:
         """Stop, command a gripper, and wait for it."""
         after, columns = self._row.copy(), self._anatomy.grippers[switch.gripper].columns
         after[columns] = switch.levels
-        if not (channel := self._anatomy.channels[columns[0]]).command:
+        deciding = columns[np.argmax(self._envelope.switches[columns] > 0)]
+        if not (channel := self._anatomy.channels[deciding]).command:
             self._notes.append(
                 f"No command was recorded for {channel.name!r}, so its own values are replayed. "
                 "If they are measured widths, close further to grip."

@@ -8,10 +8,12 @@ import numpy as np
 from kineme.core.archive import stored
 from kineme.core.arrays import Floats, interpolate
 from kineme.core.records import Demonstration
-from kineme.planning.anatomy import Anatomy, Gripper
+from kineme.planning.anatomy import Anatomy
+from kineme.planning.gripper import sensitivity
 
 TICK = 0.1  # Speeds are measured over this many seconds, so that noise counts for little.
-_LEAST_GRIPPER_SPAN = 0.05  # Of its value; a gripper that changes less is only noisy.
+FAR = 0.25
+"""The share of the demonstrated range by which a place outside it counts as far away."""
 
 
 @stored("envelope")
@@ -24,6 +26,7 @@ class Envelope:
         high: (D,) the greatest.
         weights: (D,) factors that make a motion a share of the range; 0 outside the motion.
         speed: The top speed, in such shares per second.
+        switches: (D,) factors that make a gripper's least switch 1; 0 where none is judged.
         rate: The usual sampling rate in hertz.
     """
 
@@ -31,6 +34,7 @@ class Envelope:
     high: Floats
     weights: Floats
     speed: float
+    switches: Floats
     rate: float
 
     @classmethod
@@ -44,9 +48,12 @@ class Envelope:
             rows = interpolate(np.arange(0, demo.duration + TICK, TICK), demo.times, demo.values)
             peaks.append(np.linalg.norm(np.diff(rows * weights, axis=0), axis=1).max(initial=0))
         rate = np.median([(len(demo) - 1) / demo.duration for demo in demos])
-        return cls(low, high, weights, float(np.median(peaks)) / TICK, float(f"{rate:.3g}"))
+        switches = np.zeros(len(low))
+        for gripper in anatomy.grippers:
+            switches[gripper.columns] = sensitivity(demos, gripper)
+        speed = float(np.median(peaks)) / TICK
+        return cls(low, high, weights, speed, switches, float(f"{rate:.3g}"))
 
-    def gripper_span(self, gripper: Gripper) -> float:
-        """Return the range of a gripper's command; infinite if it was never really used."""
-        low, high = self.low[gripper.columns[0]], self.high[gripper.columns[0]]
-        return high - low if high - low > _LEAST_GRIPPER_SPAN * max(high, -low) else np.inf
+    def beyond(self, values: Floats, columns: list[int] | slice = slice(None)) -> Floats:
+        """Return by how much values of some columns lie outside their range, in their own units."""
+        return np.maximum(np.maximum(self.low[columns] - values, values - self.high[columns]), 0)

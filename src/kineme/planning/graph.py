@@ -1,6 +1,7 @@
 """Which skill follows which, and the likeliest way from one skill to another."""
 
 import heapq
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -41,6 +42,11 @@ class SkillGraph:
         if skill not in self.names:
             raise UnknownNameError("skill", skill, self.names)
         return self.names.index(skill)
+
+    def split(self, text: str, separator: str = ",") -> list[str]:
+        """Split text at a separator, except inside a skill's name."""
+        known = "|".join(map(re.escape, sorted(self.names, key=len, reverse=True)))
+        return re.findall(rf"\s*({known}|.*?)\s*{separator}", text + separator) if text else []
 
     def demonstrated(self, before: str, after: str) -> bool:
         """Tell whether one skill ever came straight after another."""

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kineme.core.archive import stored
-from kineme.core.arrays import Floats
-from kineme.core.channels import Role
+from kineme.core.arrays import Bools, Floats
+from kineme.core.channels import Role, groups
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration, Labelling, Trajectory
 from kineme.planning.anatomy import Anatomy
@@ -20,8 +20,10 @@ from kineme.planning.graph import SkillGraph, learn_graph
 from kineme.planning.request import Scene, Step, Values, positive
 from kineme.planning.routes import Routes
 from kineme.planning.stage import Stage
+from kineme.planning.surfaces import hard_sides
 from kineme.planning.uses import Use, bare_use, learn_uses
 from kineme.skills import Skill
+from kineme.skills.angles import rewound, whole_turns
 from kineme.skills.chart import Chart
 
 DISAGREE = (
@@ -72,7 +74,7 @@ class Planner:
         """
         scene = scene or Scene()
         rate = self.envelope.rate if rate is None else positive(rate, "The rate")
-        stage = Stage(self._anatomy, self.uses[0].start.row, scene)
+        stage = Stage(self._anatomy, self.envelope, self.uses[0].start.row, scene)
         state = stage.columns(scene.state)
         done = [] if after is None else [after]
         for name in (*done, *(goals or {}), *([] if to is None else [to])):
@@ -91,7 +93,7 @@ class Planner:
             if name not in names:
                 raise KinemeError(f"{name!r} has a goal, but is not in the sequence.")
             steps = [replace(step, goal=goal) if step.skill == name else step for step in steps]
-        stage.refuse_unheeded(self.envelope, self.uses, steps)
+        stage.refuse_unheeded(self.uses, steps)
 
         draft = self._draft(steps, places, stage, state)
         new = [pair for pair in pairwise(done + names) if not self.graph.demonstrated(*pair)]
@@ -126,6 +128,10 @@ class Planner:
     def _routes(self) -> Routes:
         return Routes(self.graph, self.uses)
 
+    @cached_property
+    def _hard_sides(self) -> Bools:
+        return hard_sides(self._anatomy, self.uses)
+
     def _steps(self, sequence: Sequence[str | Step]) -> list[Step]:
         """Return steps that each name a known skill."""
         steps = []
@@ -151,7 +157,7 @@ class Planner:
             usual = self._start(self.uses[places[0]], steps[0], stage)
             start = stage.set(usual, state)
             self._refuse_whole_turns(start, usual)
-            draft = Draft(self._anatomy, self.envelope, stage, start)
+            draft = Draft(self._anatomy, self.envelope, self._hard_sides, stage, start)
             for number, (step, place) in enumerate(zip(steps, places, strict=True)):
                 use = self.uses[place]
                 skill = use.variant or self.skills[self.graph.index(use.skill)]
@@ -177,15 +183,12 @@ class Planner:
 
     def _refuse_whole_turns(self, start: Floats, usual: Floats) -> None:
         """Refuse a state from which a joint would spin round, only to undo a wrapped reading."""
-        nearer = self._anatomy.rewound(start[None], usual)[0]
-        spins = nearer != self._anatomy.near(start, usual)
-        for column in np.flatnonzero(
-            spins & (start.clip(self.envelope.low, self.envelope.high) != start)
-        ):
+        turns = whole_turns(start[None], usual[None], groups(self._anatomy.channels))
+        for column in np.flatnonzero(turns * self.envelope.beyond(start)):
             raise KinemeError(
                 f"{self._anatomy.channels[column].name!r} is at {start[column]:g}, a whole turn "
                 f"from its usual {usual[column]:g}. If the joint turns freely, give "
-                f"{nearer[column]:g}. Otherwise turn it back first."
+                f"{(start - turns)[column]:g}. Otherwise turn it back first."
             )
 
     def _distance(self, stage: Stage, state: dict[int, float], place: int) -> float:
@@ -195,7 +198,7 @@ class Planner:
         weights = self.envelope.weights.copy()
         for gripper in self._anatomy.grippers:
             ranges = (self.envelope.high - self.envelope.low)[gripper.columns]
-            if np.isfinite(self.envelope.gripper_span(gripper)):
+            if self.envelope.switches[gripper.columns].any():
                 weights[gripper.columns] = 1 / np.where(ranges > 0, ranges, np.inf)
         start = self._start(self.uses[place], Step(), stage)
         return float(np.linalg.norm(stage.towards(start, state) * weights))
@@ -223,8 +226,9 @@ def learn_planner(
     turning = any(channel.role is Role.OBJECT_ORIENTATION for channel in skills[0].channels)
     chart = Chart.of(demos, everywhere=turning)
     anatomy, demos = Anatomy(chart), [chart.lift_demo(demo) for demo in demos]
-    like = demos[0].values[0]  # First rows are as recorded, so a joint that wraps is within a turn.
-    demos = [replace(demo, values=anatomy.rewound(demo.values, like, turns=1)) for demo in demos]
+    paths = [anatomy.aligned(demo.values, demos[0].values[0]) for demo in demos]
+    paths = rewound(paths, groups(chart.channels))
+    demos = [replace(demo, values=path) for demo, path in zip(demos, paths, strict=True)]
     by_name = {demo.name: demo for demo in demos}
     graph = learn_graph([skill.name for skill in skills], labellings, by_name)
     labelled = [(by_name[labels.demo], labels) for labels in labellings if labels.demo in by_name]

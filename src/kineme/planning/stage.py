@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kineme.core.arrays import Floats, as_floats
+from kineme.core.channels import Role
 from kineme.core.errors import KinemeError, UnknownNameError
 from kineme.planning.anatomy import OBJECT_ROLES, Anatomy
-from kineme.planning.envelope import Envelope
+from kineme.planning.envelope import FAR, Envelope
 from kineme.planning.request import Scene, Step, Values, numbers
 from kineme.planning.ties import POSE_SIZE, to_frame, to_world
 from kineme.planning.uses import Anchor, Leg, Use
 
 _MOVED = 0.03  # Share of the range of the hands' positions.
+_OTHER_UNITS = {Role.POSITION: (1e3, 1e2, 1e-2, 1e-3), Role.JOINT: (180 / np.pi, np.pi / 180)}
 
 
 class Stage:
@@ -23,8 +25,8 @@ class Stage:
         poses: The pose of each object, demonstrated or not.
     """
 
-    def __init__(self, anatomy: Anatomy, usual: Floats, scene: Scene) -> None:
-        self._anatomy, self._usual = anatomy, usual
+    def __init__(self, anatomy: Anatomy, envelope: Envelope, usual: Floats, scene: Scene) -> None:
+        self._anatomy, self._envelope, self._usual = anatomy, envelope, usual
         self._columns = {
             channel.name: index for index, channel in enumerate(anatomy.chart.recorded)
         }
@@ -47,6 +49,12 @@ class Stage:
             if self._anatomy.channels[self._columns[name]].role in OBJECT_ROLES:
                 raise KinemeError(f"{name!r} describes an object. Give it in the scene's objects.")
             found[self._columns[name]] = value
+        for group in self._anatomy.motion:
+            given = [column for column in group.columns if column in found]
+            if given and group.role in _OTHER_UNITS:
+                point = np.array([found[column] for column in given])
+                names = ", ".join(self._anatomy.channels[column].name for column in given)
+                self._refuse_other_units(names, point, given, group.role)
         twins = {self._anatomy.twin(column): value for column, value in found.items()}
         return {column: value for column, value in (twins | found).items() if column is not None}
 
@@ -101,13 +109,11 @@ class Stage:
         for name, body in self._anatomy.objects.items():
             row[body.pose] = self.poses[name]
 
-    def refuse_unheeded(
-        self, envelope: Envelope, uses: Sequence[Use], steps: Sequence[Step]
-    ) -> None:
+    def refuse_unheeded(self, uses: Sequence[Use], steps: Sequence[Step]) -> None:
         """Refuse to move or replace an object that may matter, but that no skill is tied to.
 
         An object is known not to matter only if it lay in various places, was left alone, and
-        another object explained the motion. One that stands in for another may lie anywhere.
+        other objects explained the motion. One that stands in for another may lie anywhere.
         """
         legs = [leg for use in uses for leg in use.legs]
         tied = {tie.object for leg in legs for tie in leg.end.ties}
@@ -115,27 +121,46 @@ class Stage:
         stand_ins = {str(name) for step in steps for name in step.objects.values()}
         for name in (name for name in self._anatomy.objects if name not in tied):
             if name in replaced or (
-                name in self._given - stand_ins
-                and self._displaced(name, envelope, legs, bool(tied))
+                name in self._given - stand_ins and self._displaced(name, legs, bool(tied))
             ):
                 raise KinemeError(
                     f"The demonstrations do not show how the robot follows {name!r}, so it cannot "
-                    "be moved or replaced. Record a few with it in different places, or give "
-                    "goals. If it does not matter, leave it out of the scene."
+                    "be moved or replaced. Record a few with it in different places, in the hand's "
+                    "frame and unit, or give goals. If it does not matter, leave it out of the "
+                    "scene."
                 )
 
-    def _displaced(self, name: str, envelope: Envelope, legs: list[Leg], explained: bool) -> bool:
+    def _displaced(self, name: str, legs: list[Leg], explained: bool) -> bool:
         """Tell whether the scene moves an object, and that might make a difference."""
         hand, columns = self._anatomy.hands[0].position, self._anatomy.objects[name].position
-        ranges = envelope.high - envelope.low
+        ranges = self._envelope.high - self._envelope.low
         near = _MOVED * np.linalg.norm(ranges[hand])
         if np.linalg.norm(self.poses[name][: len(columns)] - self._usual[columns]) <= near:
             return False
         if not explained or len(hand) != len(columns) or np.linalg.norm(ranges[columns]) <= near:
             return True
-        grips = [leg.end.row for leg in legs if leg.switch and not leg.end.ties]
-        beside = any(np.linalg.norm(row[hand] - row[columns]) < 3 * near for row in grips)
-        return beside or any(name in leg.carried for leg in legs)
+        return any(name in leg.carried for leg in legs) or any(
+            grip.scatter > _MOVED or np.linalg.norm(grip.row[hand] - grip.row[columns]) < 3 * near
+            for grip in (leg.end for leg in legs if leg.switch and not leg.end.ties)
+        )
+
+    def _refuse_other_units(
+        self, what: str, values: Floats, columns: list[int], role: Role
+    ) -> None:
+        """Refuse values that lie far from the demonstrations, and among them in another unit."""
+        envelope = self._envelope
+        weights = envelope.weights[columns]
+        if not weights.any():  # An object's, which are on the hand's scale.
+            weights = envelope.weights[self._anatomy.hands[0].position[0]]
+        distance = np.max(envelope.beyond(values, columns) * weights)
+        for factor in _OTHER_UNITS[role] if distance > FAR and np.count_nonzero(values) > 1 else ():
+            fits = np.max(envelope.beyond(values * factor, columns) * weights) < FAR / 2
+            # Any values shrink to near zero, so a smaller unit needs a greater distance.
+            if fits and distance > FAR / factor / 5:
+                raise KinemeError(
+                    f"The values for {what} lie far outside the demonstrations, and would fit them "
+                    f"if multiplied by {factor:.4g}. Give them in the recorded unit."
+                )
 
     def _find(self, role: str, step: Step) -> Floats:
         """Return the pose of whatever a step uses as a demonstrated object."""
@@ -164,6 +189,8 @@ class Stage:
                 f"The pose of {name!r} must be a position of {size} numbers, "
                 "or x, y, z, qw, qx, qy, qz, or the position and the three angles recorded for it."
             )
+        columns = (body or self._anatomy.hands[0]).position
+        self._refuse_other_units(repr(name), pose[: len(columns)], columns, Role.POSITION)
         if len(pose) == POSE_SIZE:
             pose[3:] = _unit(pose[3:], name)
         usual = self.poses.get(name, pose)

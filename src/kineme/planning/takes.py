@@ -34,7 +34,7 @@ class Take:
         events = [
             event
             for index, gripper in enumerate(anatomy.grippers)
-            for event in find_events(demo, index, gripper, envelope.gripper_span(gripper))
+            for event in find_events(demo, index, gripper, envelope.switches[gripper.columns])
         ]
         cuts = [*(segment.start for segment in labelling.segments), len(demo) - 1]
         return cls(demo, skills_of(labelling), cuts, events, envelope.weights)

@@ -17,7 +17,7 @@ from kineme.core.arrays import Floats, interpolate
 from kineme.core.records import Demonstration, Labelling
 from kineme.planning.anatomy import Anatomy
 from kineme.planning.envelope import Envelope
-from kineme.planning.gripper import Switch, first_state, typical
+from kineme.planning.gripper import Switch, first_levels, first_state, typical
 from kineme.planning.takes import Comparison, Span, Take
 from kineme.planning.ties import Tie, learn_ties, moved_together, spread
 from kineme.primitives.curve import ease
@@ -38,10 +38,17 @@ _BLENDS = ease((_PHASES - _WINDOWS[:, :1]) / np.diff(_WINDOWS))
 @stored("anchor")
 @dataclass(frozen=True, eq=False)
 class Anchor:
-    """A place in the task: the (D,) mean row there, and the hands' ties to objects."""
+    """A place in the task.
+
+    Attributes:
+        row: (D,) the mean row there.
+        ties: The hands' ties to objects.
+        scatter: How much the demonstrations differ there, as a share of their range.
+    """
 
     row: Floats
     ties: tuple[Tie, ...] = ()
+    scatter: float = 0.0
 
 
 @stored("leg")
@@ -183,8 +190,7 @@ class _Learner:
         for index, event in reversed(list(enumerate(self.takes[0].events))):
             if event.switch.gripper == gripper and event.row < row:
                 return self._switch(index)
-        columns = self.anatomy.grippers[gripper].columns
-        starts = [take.demo.values[0, columns] for take in self.takes]
+        starts = [first_levels(take.demo, self.anatomy.grippers[gripper]) for take in self.takes]
         return first_state(gripper, np.median(starts, axis=0))
 
     def _switch(self, event: int) -> Switch:
@@ -208,7 +214,7 @@ class _Learner:
             switch = self._switch(event)
             everywhere = [(take, take.events[event].row) for take in self.takes]
             ties = self._ties(everywhere, carried) or ties
-        end = Anchor(self.anatomy.mean(paths[:, -1]), ties)
+        end = Anchor(self.anatomy.mean(paths[:, -1]), ties, spread(scaled[:, -1]))
         window = (0.0, 1.0) if still else _window(moves)
         return Leg(phase, end, still, relative, window, carried, switch)
 

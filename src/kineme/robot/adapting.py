@@ -62,7 +62,8 @@ def adapt(
     arm = JointTrajectory(tuple(path.positions), times, motion)
     channels, (values, slopes, bends) = _table(robot, plan, arm, clock)
     segments = _segments(plan, times, clock[0])
-    notes = (*path.notes, *_start_notes(arm, posture), *_timing_notes(joints, plan, arm))
+    start_notes = _start_notes(robot, plan, arm, posture)
+    notes = (*path.notes, *start_notes, *_timing_notes(joints, plan, arm))
     return RobotTrajectory(times, values, slopes, bends, channels, segments, notes, arm=arm)
 
 
@@ -170,16 +171,28 @@ def _segments(plan: Trajectory, times: Floats, planned: Floats) -> tuple[Segment
     )
 
 
-def _start_notes(arm: JointTrajectory, posture: dict[str, float]) -> list[str]:
+def _start_notes(
+    robot: "Robot", plan: Trajectory, arm: JointTrajectory, posture: dict[str, float]
+) -> list[str]:
     """Refuse to start away from the present joints, and say where to be if they are unknown."""
     first = dict(zip(arm.names, arm.motion[0, 0], strict=True))
     for name, position in first.items():
         if abs(position - posture.get(name, position)) > _START_JUMP:
             raise KinemeError(
                 f"The plan starts with {name} at {position:.4f}, and the joint is at "
-                f"{posture[name]:.4f}. Give the present state to the planner, in the scene."
+                f"{posture[name]:.4f}, in the URDF's unit. Give the present state to the planner, "
+                "in the scene."
             )
-    unknown = ", ".join(f"{name} {x:.4f}" for name, x in first.items() if name not in posture)
+    columns = robot.columns(plan.channels)
+
+    def as_in_a_state(name: str) -> str:
+        linear = robot.joints[name].linear
+        if name not in columns:
+            return f"{name} {first[name]:.4f} {'m' if linear else 'rad'}"
+        unit = robot.units.length if linear else robot.units.angle
+        return f"{plan.channels[columns[name]].name} {first[name] / robot.scale(name):.4f} {unit}"
+
+    unknown = ", ".join(as_in_a_state(name) for name in first if name not in posture)
     return [f"The present joints are unknown. First move the arm to {unknown}."] if unknown else []
 
 

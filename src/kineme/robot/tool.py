@@ -10,7 +10,7 @@ from kineme.core.channels import AXES, Channel, Group, Role, groups
 from kineme.core.errors import KinemeError
 from kineme.robot.naming import arm_columns
 from kineme.robot.units import Units
-from kineme.skills.angles import from_quaternions, to_quaternions
+from kineme.skills.angles import from_quaternions
 
 TOOL_CHANNELS = tuple(
     Channel(f"tool.{axis}", role, axis=axis)
@@ -48,7 +48,7 @@ def read_poses(values: Floats, channels: Sequence[Channel], units: Units) -> Flo
     for group in orientation:
         turn = values[:, group.columns]
         if group.form != "quaternion":
-            turn = to_quaternions(turn * units.radians, group.form)
+            turn = rotations.from_angles(turn * units.radians, group.form)
         poses = np.hstack([poses, rotations.continuous(turn)])
     return poses
 

@@ -26,18 +26,28 @@ class Units:
         return cls(names)
 
     @property
+    def angle(self) -> str:
+        """The name of the recorded unit of angle."""
+        return self._stated("angle", _RADIANS)
+
+    @property
+    def length(self) -> str:
+        """The name of the recorded unit of length."""
+        return self._stated("length", _METRES)
+
+    @property
     def radians(self) -> float:
         """Radians in one recorded unit of angle."""
-        return self._size("angle", _RADIANS)
+        return _RADIANS[self.angle]
 
     @property
     def metres(self) -> float:
         """Metres in one recorded unit of length."""
-        return self._size("length", _METRES)
+        return _METRES[self.length]
 
-    def _size(self, quantity: str, sizes: dict[str, float]) -> float:
+    def _stated(self, quantity: str, sizes: dict[str, float]) -> str:
         if stated := self.names & set(sizes):
-            return sizes[min(stated)]
+            return min(stated)
         raise KinemeError(
             f"kineme never guesses units for a robot. Say whether the recorded {quantity}s are in "
             f"{' or '.join(sizes)} with --units, such as --units rad,m or --units deg,mm."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kineme.core.errors import KinemeError
 from kineme.core.records import Trajectory
-from kineme.planning import Scene
+from kineme.planning import Scene, SkillGraph
 from kineme.robot import JointTrajectory, Robot, messages
 from kineme.robot.units import Units
 from kineme.ros.states import JointStates
@@ -81,11 +81,11 @@ class Companion:
             request: Skills as "A,B,C"; nothing, for the usual sequence; or a YAML mapping with any
                 of sequence, to, after and objects.
         """
-        options = _parse(request)
+        planner = self._library.planner
+        options = _parse(request, planner.graph)
         with self._lock:
             scene = Scene(options.pop("objects", {}), self._states.present())
             joints = self._joints or self._states.joints()
-        planner = self._library.planner
         plan: Trajectory
         if self._robot:
             plan = self._robot.plan(planner, scene=scene, rate=self._rate, **options)
@@ -94,12 +94,11 @@ class Companion:
         return messages(plan, self._units, joints), plan.notes
 
 
-def _parse(request: str) -> dict[str, Any]:
+def _parse(request: str, graph: SkillGraph) -> dict[str, Any]:
     import yaml
 
     if not request.lstrip().startswith("{"):
-        names = [name.strip() for name in request.split(",")]
-        return {"sequence": names} if request.strip() else {}
+        return {"sequence": graph.split(request)} if request.strip() else {}
     try:
         # Every scalar stays text, so that a skill called 1 keeps its name.
         options = yaml.load(request, yaml.BaseLoader)

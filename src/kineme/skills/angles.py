@@ -9,7 +9,7 @@ from kineme.core.arrays import Floats
 from kineme.core.channels import Group, Role
 
 # Units are not known, so a difference counts as whole turns only when it is this close to them.
-_NEAR_A_TURN, _JOINT_NEAR_A_TURN, _EXACTLY_A_TURN = 0.25, 0.1, 0.01
+_NEAR_A_TURN, _JOINT_NEAR_A_TURN, _EXACTLY_A_TURN = 0.25, 0.2, 0.01
 MOST_RADIANS = 3 * np.pi
 """Larger angles are taken to be degrees."""
 
@@ -42,32 +42,43 @@ def respelled(rows: Floats, like: Floats, groups: Sequence[Group], large: bool =
     return rows
 
 
-def rewound(rows: Floats, like: Floats, groups: Sequence[Group], turns: int = 2) -> Floats:
-    """Return (T, D) rows without the whole turns by which a joint starts from `like`.
+def rewound(paths: Sequence[Floats], groups: Sequence[Group]) -> list[Floats]:
+    """Return (T, D) paths of one motion, with each joint on the turn that starts nearest to zero.
 
-    A joint that turns freely reads 1 degree in one recording and 359 in the next. Readings that
-    start beyond so many `turns` are left alone, since they may be servo ticks or millimetres.
+    A joint that turns freely reads 1 degree in one recording and 359 in the next.
     """
-    rows = rows.copy()
+    marks = np.array([(rows[0], rows[-1], rows.min(axis=0), rows.max(axis=0)) for rows in paths])
+    like = np.take_along_axis(marks, np.abs(marks[:, :1]).argmin(axis=0)[None], axis=0)[0]
+    turns = whole_turns(marks, like, groups)
+    return [rows - own for rows, own in zip(paths, turns, strict=True)]
+
+
+def whole_turns(marks: Floats, like: Floats, groups: Sequence[Group]) -> Floats:
+    """Return the (..., D) whole turns by which joints differ from `like` at all of K landmarks.
+
+    A rail may well start 360 mm from its usual place, but it does not stay that far off. Arms whose
+    readings are mostly beyond two turns are left alone, since those are servo ticks or millimetres.
+
+    Args:
+        marks: (..., K, D) values, such as a path's ends and extremes.
+        like: (K, D) the same of another path.
+        groups: The columns' meaning.
+    """
+    turns = np.zeros_like(marks[..., 0, :])
     for columns in (list(group.columns) for group in groups if group.role is Role.JOINT):
-        sizes = np.abs(np.vstack([like[columns], rows[:, columns]]))
-        full = _full_turn(sizes.max())
-        if sizes[:2].max() < 1.01 * turns * full:
-            gaps = (rows[0, columns] - like[columns]) / full
-            rows[:, columns] -= full * np.sign(gaps) * (abs(abs(gaps) - 1) < _JOINT_NEAR_A_TURN)
-    return rows
-
-
-def to_quaternions(angles: Floats, form: str) -> Floats:
-    """Convert (T, 3) radians: rotation vectors, or roll, pitch and yaw about the fixed axes."""
-    if form == "rotation_vector":
-        return rotations.exp(angles)
-    roll, pitch, yaw = (rotations.exp(angles * axis) for axis in np.eye(3))
-    return rotations.multiply(yaw, rotations.multiply(pitch, roll))
+        own, usual = marks[..., columns], like[:, columns]
+        full = _full_turn(max(np.abs(own).max(), np.abs(usual).max()))
+        if np.median(np.abs(usual).max(axis=0)) < 2 * full:
+            gaps = (own - usual) / full
+            counts = np.round(gaps[..., :1, :])
+            misses = np.abs(gaps - counts)
+            whole = (misses.max(axis=-2) < 0.5) & (misses.min(axis=-2) < _JOINT_NEAR_A_TURN)
+            turns[..., columns] = full * counts[..., 0, :] * whole
+    return turns
 
 
 def from_quaternions(quaternions: Floats, form: str, near: Floats) -> Floats:
-    """Undo `to_quaternions`, with angles that run on without a jump from (3,) others."""
+    """Undo `rotations.from_angles`, with angles that run on without a jump from (3,) others."""
     if form == "rotation_vector":
         return rotations.log(
             rotations.continuous(np.vstack([rotations.exp(near), quaternions]))[1:]

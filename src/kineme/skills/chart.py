@@ -17,7 +17,7 @@ from kineme.core.arrays import Floats
 from kineme.core.channels import Channel, Group, groups
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
-from kineme.skills.angles import MOST_RADIANS, from_quaternions, to_quaternions
+from kineme.skills.angles import MOST_RADIANS, from_quaternions
 
 _NEAR_LOCK, _LOCK = np.radians([65, 90.1])
 _MOST_ROTATION = 1.8 * np.pi  # A rotation vector is singular at a full turn.
@@ -85,7 +85,7 @@ class Chart:
             return rows
         result = np.pad(rows, ((0, 0), (0, len(self.lifted))))
         for form, columns in self._quaternions:
-            turns = to_quaternions(rows[:, columns[1:]] * self.radians, form)
+            turns = rotations.from_angles(rows[:, columns[1:]] * self.radians, form)
             result[:, columns] = rotations.continuous(turns)
         return result
 

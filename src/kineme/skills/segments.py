@@ -54,9 +54,7 @@ class Segments:
         usable = [piece for piece in pieces if len(piece) > 1] or pieces
         sets = [_samples(piece, body) for piece in usable]
         origin, vectors = sets[0].positions[0], groups(channels)
-        values = [
-            respelled(rewound(each.positions, origin, vectors), origin, vectors) for each in sets
-        ]
+        values = rewound([respelled(each.positions, origin, vectors) for each in sets], vectors)
         scale = _sizes(values, channels) / np.where(leading, 1, _FOLLOWER_WEIGHT)
         samples = [
             Samples(each.u, (rows - origin) / scale, each.duration)
