@@ -9,6 +9,7 @@ import kineme
 from benchmarks import tasks
 from kineme.core import rotations
 from kineme.core.channels import Channel, Role
+from kineme.discovery import discover
 from tests.discovery.labelling import extended, rows, segments
 
 
@@ -76,3 +77,27 @@ def test_quaternion_signs():
             (read,) = kineme.read(dict(zip(names, columns, strict=True)))
             frames.append(replace(read, name=demo.name))
     assert rows(segments(negated)) == rows(segments(clean))
+
+
+@pytest.mark.parametrize(
+    ("names", "half"), [("roll pitch yaw", 180), ("rx ry rz", np.pi), ("q1 q2 q3", 180)]
+)
+def test_angles_that_start_on_the_far_side_of_their_wrap(names, half):
+    """In labelling, and in a stream of the rows as they were recorded."""
+
+    def recorded(demo, lean):
+        angle = np.pi + lean + (demo.values[:, 3:] - demo.values[0, 3:]).sum(axis=1)
+        wrapped = ((angle + np.pi) % (2 * np.pi) - np.pi) * half / np.pi
+        columns = [demo.times, *demo.values[:, :3].T, wrapped, 0 * angle, 0 * angle]
+        return dict(zip(["time", "x", "y", "z", *names.split()], columns, strict=True))
+
+    demos = tasks.simulate(tasks.pour, rate=200)[0]
+    model = discover(kineme.read([recorded(demo, -0.05) for demo in demos]))
+    expected = model.label(kineme.read(recorded(demos[0], -0.05))[0]).segments
+    across = recorded(demos[0], 0.05)
+    assert len(expected) > 2
+    assert_close(model.label(kineme.read(across)[0]).segments, expected, 0.1)
+    stream, found = model.online(), []
+    for time, *values in zip(*across.values(), strict=True):
+        found += stream.push(time, values)
+    assert [s.skill for s in found + stream.finish()] == [s.skill for s in expected]

@@ -87,6 +87,15 @@ def test_a_column_of_episodes_splits_a_file(tmp_path):
     assert [(demo.name, len(demo)) for demo in demos] == [("all/trial_1", 2), ("all/trial_2", 2)]
 
 
+def test_episode_numbers_may_start_over_but_not_be_mixed():
+    demos = kineme.read(
+        pd.DataFrame({"traj_id": np.repeat([0, 1, 0, 1], 9), "x": np.sin(range(36))})
+    )
+    assert [len(demo) for demo in demos] == [9] * 4
+    with pytest.raises(KinemeError, match="Sort them by trial"):
+        kineme.read({"trial": np.tile([0, 1], 18), "x": np.sin(range(36))})
+
+
 def test_arrays_and_data_frames():
     assert_episodes(kineme.read(EPISODES))
     assert_episodes(kineme.read([pd.DataFrame(episode) for episode in EPISODES]))

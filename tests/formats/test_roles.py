@@ -252,3 +252,9 @@ def test_any_names_give_whole_vectors():
         (demo,) = kineme.read({name: 0.5 + wave(i) / 999 for i, name in enumerate(names)})
         for group in groups(demo.channels):
             assert not group.form or len(group.columns) == len(AXES[group.form]), names
+
+
+def test_a_gripper_action_beside_small_steps_is_no_quaternion():
+    action = np.c_[np.transpose([wave(n) / 20 for n in range(6)]), np.where(TIME < 0.5, 1, -1)]
+    (demo,) = kineme.read({"action": action})
+    np.testing.assert_array_equal(demo.values, action)

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -183,3 +184,23 @@ def test_a_kill_at_any_step_of_a_write_loses_nothing(library, out):
         assert edited in contents(copy).values()
         library.save(copy, report=False)
         assert set(contents(copy)) == FILES - {"report.html"} | {"segments.kept-1.csv"}
+
+
+def test_label_replaces_only_its_own_unedited_file(library, folder, out):
+    for name in ("segments.csv", "new.csv", "new.csv"):
+        library.label(folder, out / name)
+    assert set(contents(out)) == {*FILES, "new.csv"}
+    for name in ("segments", "new"):
+        (out / f"{name}.csv").write_text("corrected")
+        library.label(folder, out / f"{name}.csv")
+        assert (out / f"{name}.kept-1.csv").read_text() == "corrected"
+
+
+@pytest.mark.parametrize("factor", [1 / 57.3, 1000])
+def test_label_refuses_recordings_in_another_unit(library, folder, tmp_path, factor):
+    demos = kineme.read(folder)
+    scaled = [replace(demo, values=demo.values * factor) for demo in demos]
+    with pytest.raises(KinemeError, match="another unit"):
+        library.label(scaled, tmp_path / "labels.csv")
+    assert not (tmp_path / "labels.csv").exists()
+    assert "another unit" in str(library.label([scaled[0], *demos[1:]]).notes)

@@ -41,7 +41,7 @@ def test_label_goes_on_where_it_stopped(library, stopped, labelled):
     data, table = stopped
     assert library.label(data, table).segments == library.labels.segments
     assert labelled == [f"demo_{number}" for number in range(5, 12)]
-    assert list(table.parent.iterdir()) == [table]
+    assert sorted(path.name for path in table.parent.iterdir()) == [".kineme-checksums", table.name]
     assert library.labels.score(table)["f1"] == 1
 
 

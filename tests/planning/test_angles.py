@@ -8,10 +8,10 @@ from scipy.spatial.transform import Rotation
 
 import kineme
 from kineme.core import rotations
+from kineme.core.angles import from_quaternions
 from kineme.core.channels import AXES, Channel, Role
 from kineme.core.errors import KinemeError
 from kineme.planning import Scene
-from kineme.skills.angles import from_quaternions
 from tests.planning.tasks import XYZ, labelling, planner_of, through
 
 FORMS = ("euler", "rotation_vector")

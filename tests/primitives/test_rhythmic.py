@@ -94,3 +94,13 @@ def test_a_known_period_is_used_and_must_fit():
 )
 def test_other_motions_have_no_cycles(motion):
     assert count_turns(U, motion) is None
+
+
+@pytest.mark.parametrize("strokes", [2, 3])
+@pytest.mark.parametrize("size", [0.2, 0.001])
+def test_a_small_channel_with_a_longer_cycle_is_kept(strokes, size):
+    angle = 2 * np.pi * clock(6) / PERIOD
+    path = np.column_stack([np.sin(strokes * angle), size * np.sin(angle)])
+    fitted = RhythmicDMP.fit(clock(6), path)
+    assert fitted.period == pytest.approx(PERIOD, rel=0.01)
+    assert_allclose(fitted.rollout(times=clock(6)).positions[:, 1], path[:, 1], atol=0.1 * size)

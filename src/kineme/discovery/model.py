@@ -15,7 +15,7 @@ from kineme.core.records import Demonstration, Labelling, Segment
 from kineme.discovery.baselines import Baseline
 from kineme.discovery.chains import LINKS, Chains, pin
 from kineme.discovery.examples import honour, pins_for
-from kineme.discovery.features import Features, Track
+from kineme.discovery.features import Features, Setting, Track
 from kineme.discovery.online import OnlineSegmenter
 from kineme.discovery.signals import Signals
 
@@ -78,6 +78,10 @@ class SkillModel:
         traits = self._traits(track, states, scores)
         unusual = float(np.max(np.abs(traits - self.usual[0]) / self.usual[1]))
         return Labelling(demo.name, honour(demo, found, marks), unusual)
+
+    def extent(self, demo: Demonstration) -> float:
+        """Return how far a demonstration moves, as a multiple of the usual distance."""
+        return Setting.of(self.signals.frames(demo)).reach / self.features.reach
 
     def calibrated(self, tracks: Sequence[Track], pins: Sequence[Ints]) -> "SkillModel":
         """Return the model with these demonstrations as its idea of what is usual."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kineme.core.angles import matched
 from kineme.core.arrays import Floats, Ints, as_floats
 from kineme.core.channels import groups
 from kineme.core.errors import KinemeError
@@ -105,24 +106,20 @@ class _Framer:
         self._signals, self._width = model.signals, len(model.channels)
         names = [channel.name for channel in model.channels]
         self._columns = [names.index(name) for name in model.signals.names]
-        self._quaternions = [
-            list(group.columns) for group in groups(model.channels) if group.form == "quaternion"
-        ]
+        self._channels, self._groups = model.channels, groups(model.channels)
         self._began = self._filled = 0.0
-        self._sample = self._signs = self._sum = np.zeros(len(self._columns))
+        self._sample = self._sum = np.zeros(len(self._columns))
 
     def push(self, time: float, values: ArrayLike) -> list[Floats]:
         """Return the frames that a sample completes."""
-        sample = as_floats(values, "The sample").copy()
+        sample = as_floats(values, "The sample")
         if sample.shape != (self._width,):
             raise KinemeError(f"A sample needs {self._width} values, not shape {sample.shape}.")
         if not np.isfinite(time) or (self.rows and time - self._began <= self.elapsed):
             raise KinemeError(f"Times must increase, but sample {self.rows} has {time}.")
         if not self.rows:
-            self._began, self._sample = time, sample
-            self._signs = self._signals.signs(sample[self._columns])
-        for columns in self._quaternions:
-            sample[columns] *= np.copysign(1, sample[columns] @ self._sample[columns])
+            self._began, self._sample = time, self._signals.wound(sample[None], self._channels)[0]
+        sample = matched(sample[None], self._sample, self._groups)[0]
         before, after = self._unitless(self._sample), self._unitless(sample)
         # However long a silence, it is crossed in one window of frames.
         left = min((time - self._began - self.elapsed) / self._signals.step, _WINDOW)
@@ -139,4 +136,4 @@ class _Framer:
         return frames
 
     def _unitless(self, sample: Floats) -> Floats:
-        return (sample[self._columns] * self._signs - self._signals.offset) / self._signals.scale
+        return (sample[self._columns] - self._signals.offset) / self._signals.scale

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kineme.core.angles import matched
 from kineme.core.archive import stored
 from kineme.core.arrays import Bools, Floats
 from kineme.core.channels import Channel, Role, groups
@@ -43,8 +44,7 @@ class Signals:
         ends: Where in `names` each field ends.
         offset: What to subtract from each channel.
         scale: What to divide it by.
-        hemispheres: (quaternions, channels). Each row is nonzero on one quaternion's channels, and
-            is the side that its first sample is turned to.
+        start: One demonstration's first row, by name, which shows how its angles are wound.
         axes: (motion channels, axes). Many motion channels are reduced to their principal axes.
         step: The length of a frame, in seconds.
         interval: The usual time between two rows, in seconds.
@@ -54,7 +54,7 @@ class Signals:
     ends: tuple[int, ...]
     offset: Floats
     scale: Floats
-    hemispheres: Floats
+    start: dict[str, float]
     axes: Floats
     step: float
     interval: float
@@ -76,7 +76,9 @@ class Signals:
             ends=tuple(np.cumsum([len(field) for field in fields]).tolist()),
             offset=np.zeros(len(used)),
             scale=scale,
-            hemispheres=_hemispheres(demos, used),
+            start=dict(
+                sorted(zip(demos[0].channel_names, demos[0].values[0].tolist(), strict=True))
+            ),
             axes=np.eye(len(fields[0])),
             step=float(np.median([demo.duration for demo in demos])) / FRAMES_PER_DEMO,
             interval=float(np.median([demo.duration / (len(demo) - 1) for demo in demos])),
@@ -85,9 +87,11 @@ class Signals:
         axes = _principal_axes(means[:, : len(fields[0])])
         return replace(signals, offset=means.mean(axis=0) * scale, axes=axes)._paced(demos)
 
-    def signs(self, first: Floats) -> Floats:
-        """Return -1 for the channels of each quaternion that starts on the far side, else 1."""
-        return 1.0 - 2 * (self.hemispheres[self.hemispheres @ first < 0] != 0).sum(axis=0)
+    def wound(self, values: Floats, channels: Sequence[Channel]) -> Floats:
+        """Return (T, D) values with their angles and quaternions on the side that was learned."""
+        pairs = zip(channels, values[0].tolist(), strict=True)
+        like = np.array([self.start.get(channel.name, own) for channel, own in pairs])
+        return matched(values, like, groups(channels))
 
     def frames(self, demo: Demonstration) -> Frames:
         """Average the demonstration over each `step` of its time."""
@@ -107,8 +111,10 @@ class Signals:
                 f"{demo.name} lacks the channel {missing}, which the skills were learned from."
             ) from None
         count = max(round(demo.duration / self.step), 1)
-        means = frame_means(demo.times, demo.values, columns, self.step, count)
-        return (means * self.signs(demo.values[0, columns]) - self.offset) / self.scale
+        values = self.wound(demo.values, demo.channels)
+        return (
+            frame_means(demo.times, values, columns, self.step, count) - self.offset
+        ) / self.scale
 
     def _paced(self, demos: Sequence[Demonstration]) -> "Signals":
         """Shorten the frames until they resolve the motion, or the rows run out."""
@@ -192,18 +198,6 @@ def _stroke(widths: Sequence[Floats]) -> float:
     # The range of a long recording is set by its one widest opening. Its deviation is not.
     strokes = np.clip(2.5 * np.sqrt(variances), spans / 2, spans)
     return float(np.median(strokes[spans >= spans.max() / 4])) or 1.0
-
-
-def _hemispheres(demos: Sequence[Demonstration], used: list[int]) -> Floats:
-    sides = []
-    for group in groups(demos[0].channels):
-        if group.form == "quaternion":
-            starts = np.array([demo.values[0, list(group.columns)] for demo in demos])
-            side = np.zeros(len(demos[0].channels))
-            # No member may be exactly zero, since nonzero entries mark the members.
-            side[list(group.columns)] = np.linalg.svd(starts)[2][0] + 1e-100
-            sides.append(side[used])
-    return np.array(sides).reshape(-1, len(used))
 
 
 def _principal_axes(motion: Floats) -> Floats:

@@ -126,7 +126,12 @@ def _best_quaternion(values: Floats) -> int | None:
     squares = np.cumsum(np.pad(values**2, ((0, 0), (1, 0))), axis=1)
     errors = np.abs(squares[:, 4:] - squares[:, :-4] - 1).mean(axis=0)
     whole = (values == np.round(values)).all(axis=0)  # flags and one-hot codes
-    fits = [int(i) for i in np.flatnonzero(errors < 2e-3) if not whole[i : i + 4].all()]
+    signs = (np.abs(values) == 1).all(axis=0)  # a gripper's action, beside three small steps
+    fits = [
+        int(i)
+        for i in np.flatnonzero(errors < 2e-3)
+        if not (whole[i : i + 4].all() or signs[i : i + 4].any())
+    ]
     rivals = [start for start in fits if start < fits[0] + 4]
     return min(rivals, key=lambda start: (max(errors[start], 1e-6), start != 3), default=None)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kineme.core.arrays import Floats
 from kineme.core.channels import Role
 from kineme.core.errors import KinemeError, MissingExtraError
-from kineme.formats.grid import Grid
+from kineme.formats.grid import Grid, unique
 
 LFS_POINTER = "version https://git-lfs"
 
@@ -31,13 +31,18 @@ class Episode(NamedTuple):
 
 
 def cut_by(keys: NDArray[Any], word: str, prefix: str) -> list[Episode]:
-    """Return an episode for each run of equal keys, if there are several and no key recurs."""
-    if keys.ndim > 1 or not len(keys):
+    """Return an episode for each run of equal keys, if there are several."""
+    if keys.ndim > 1 or not len(keys) or (keys.dtype.kind == "f" and (keys % 1).any()):
         return []
     starts = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist()]
-    if not 1 < len(starts) == len(set(keys[starts])) < len(keys):
+    distinct = len(set(keys[starts]))
+    if not 1 < distinct < len(keys):
         return []
-    names = [prefix + (k if isinstance(k, str) else f"{word}_{k:.15g}") for k in keys[starts]]
+    if distinct < len(starts) > len(keys) / 4:
+        raise KinemeError(
+            f"the rows of its {word} numbers are mixed. Sort them by {word} and time."
+        )
+    names = unique(prefix + (k if isinstance(k, str) else f"{word}_{k:.15g}") for k in keys[starts])
     return list(map(Episode, names, starts, [*starts[1:], len(keys)]))
 
 

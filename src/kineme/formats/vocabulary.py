@@ -68,6 +68,7 @@ FILLER = STATE | POSITION | ROTATION | COMMAND | TOOL | FORCE | EFFORT | UNIT
 FILLER |= _set("pose poses field transform transforms data stamped")
 """Words that say what is measured, and not of which body."""
 
+_EPISODE = _set("episode demo demonstration trial traj trajectory rollout")
 _PLACED = _set("position positions pose orientation translation rotation")
 _RATES_AND_LOADS = VELOCITY | EFFORT | FORCE
 _ASIDES = _set("header temperature temperatures extrinsics intrinsics annotation timestamp")
@@ -107,7 +108,7 @@ def side(name: str) -> str:
 def episode_word(name: str) -> str:
     """Return `trial` for a column such as `trial_id`, which may tell episodes apart."""
     said = "".join(word for word in words(name) if word not in ("id", "index", "idx", "name"))
-    return said if said in ("episode", "demo", "demonstration", "trial") else ""
+    return said if said in _EPISODE else ""
 
 
 def is_bookkeeping(name: str) -> bool:

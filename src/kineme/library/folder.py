@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -55,12 +56,18 @@ def publish(
         stale: Names of files to remove, if they are kineme's.
         keep: Files to treat as the user's, even if kineme wrote them.
     """
-    kept = {path.resolve() for path in keep}
-    ours = {path: line for path, line in _unedited(out).items() if path.resolve() not in kept}
-    new = sorted(drafts.iterdir())
+    new, kept = sorted(drafts.iterdir()), {path.resolve() for path in keep}
+    names = {*stale, *(draft.name for draft in new)}
+    recorded = (out / _CHECKSUMS).read_bytes().splitlines() if (out / _CHECKSUMS).is_file() else []
+    others = [line for line in recorded if os.fsdecode(line.partition(b"  ")[2]) not in names]
+    present = (out / name for name in names if (out / name).is_file())
+    lines = {path: _checksum(path) for path in present if path.resolve() not in kept}
+    ours = {path: line for path, line in lines.items() if line in recorded}
     # Old and new versions are both on record before any file moves, in case of a kill.
     with atomic_file(drafts / _CHECKSUMS) as record:
-        record.write_bytes(b"\n".join(sorted({*ours.values(), *map(_checksum, new)})) + b"\n")
+        record.write_bytes(
+            b"\n".join(sorted({*others, *ours.values(), *map(_checksum, new)})) + b"\n"
+        )
     (drafts / _CHECKSUMS).replace(out / _CHECKSUMS)
     for draft in new:
         target = out / draft.name
@@ -73,18 +80,9 @@ def publish(
             path.unlink()
 
 
-def _unedited(out: Path) -> dict[Path, bytes]:
-    """Return the files that are just as kineme wrote them, with their lines of the record."""
-    record = out / _CHECKSUMS
-    recorded = record.read_bytes().splitlines() if record.is_file() else []
-    paths = (out / name for name in (LIBRARY, SEGMENTS, REPORT))
-    lines = {path: _checksum(path) for path in paths if path.is_file()}
-    return {path: line for path, line in lines.items() if line in recorded}
-
-
 def _checksum(path: Path) -> bytes:
     with path.open("rb") as file:
-        return f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}".encode()
+        return os.fsencode(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}")
 
 
 def _unused(path: Path) -> Path:

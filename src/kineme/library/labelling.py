@@ -21,6 +21,13 @@ from kineme.library.labels import Labels
 from kineme.library.source import Held, Source, aliases
 from kineme.library.workers import Workers
 
+_STRANGE, _OTHER_SCALE = 10, 20
+_UNLIKE = "Very unlike the demonstrations that were learned from. Check the labels and units."
+MISSIZED = (
+    f"The motion is over {_OTHER_SCALE} times larger or smaller than the one that was learned, as "
+    "in another unit or when nothing moves."
+)
+
 
 class _Batch(NamedTuple):
     parts: Sequence[Part | Held]
@@ -105,6 +112,9 @@ def _label_batch(model: SkillModel, batch: _Batch) -> Labels:
                 continue
             for note in demo.notes:
                 remarks[note].append(demo.name)
+            if labellings[-1].unusual > _STRANGE:
+                sized = 1 / _OTHER_SCALE < model.extent(demo) < _OTHER_SCALE
+                remarks[_UNLIKE if sized else MISSIZED].append(demo.name)
     return Labels.pack(model.names, labellings, skipped, remarks)
 
 

@@ -13,8 +13,9 @@ from kineme.core.progress import Progress, silent
 from kineme.core.records import Demonstration, Segment, Trajectory
 from kineme.discovery import SkillModel
 from kineme.formats import Skipped, read_labellings, write_segments
+from kineme.formats.table import listed
 from kineme.library import folder
-from kineme.library.labelling import label_all
+from kineme.library.labelling import MISSIZED, label_all
 from kineme.library.labels import Labels
 from kineme.library.source import Source
 from kineme.library.workers import Workers
@@ -121,13 +122,14 @@ class SkillLibrary:
         rate = float(f"{self.planner.envelope.rate:.9g}")  # without the clock's rounding
         source = Source.of(data, given(reading), self.reading | {"assumed_rate": rate})
         if out is None:
-            return label_all(self.model, source, workers, progress)
+            return _plausible(label_all(self.model, source, workers, progress))
         out = Path(out)
         folder.check_replaceable(out, source.paths)
         with folder.drafting(out) as drafts:
             draft, work = drafts / out.name, folder.work_folder(out)
             labels = label_all(self.model, source, workers, progress, work=work, out=draft)
-            draft.replace(out)
+            _plausible(labels)
+            folder.publish(drafts, out.parent)
         return labels
 
     def plan(self, sequence: Sequence[str | Step] | None = None, **options: Any) -> Trajectory:
@@ -280,6 +282,14 @@ def given(reading: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in reading.items()
         if (value if key in ("channels", "roles", "tasks") else value is not None)
     }
+
+
+def _plausible(labels: Labels) -> Labels:
+    """Refuse labels that are mostly of motion on another scale, since they mean nothing."""
+    missized = labels.remarks.get(MISSIZED, ())
+    if 2 * len(missized) > len(labels):
+        raise KinemeError(f"Cannot label {listed(missized, 3)}. {MISSIZED} Convert the recordings.")
+    return labels
 
 
 def _check_names(known: Sequence[str], names: Mapping[str, str]) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kineme.core.angles import respelled
 from kineme.core.arrays import Floats
 from kineme.core.channels import Group, Role, groups
 from kineme.skills import Skill
-from kineme.skills.angles import respelled
 from kineme.skills.chart import Chart
 
 _MOTION = (Role.JOINT, Role.POSITION, Role.ORIENTATION)

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kineme.core.angles import rewound, whole_turns
 from kineme.core.archive import stored
 from kineme.core.arrays import Bools, Floats
 from kineme.core.channels import Role, groups
@@ -23,7 +24,6 @@ from kineme.planning.stage import Stage
 from kineme.planning.surfaces import hard_sides
 from kineme.planning.uses import Use, bare_use, learn_uses
 from kineme.skills import Skill
-from kineme.skills.angles import rewound, whole_turns
 from kineme.skills.chart import Chart
 
 DISAGREE = (

@@ -75,7 +75,27 @@ def count_turns(u: Floats, positions: Floats) -> Floats | None:
             best, least = np.interp(u, coarse, _refined(turns, thinned)), misfit
         if least < _GOOD_FIT:
             break
-    return best
+    return None if best is None else best / _strokes(np.interp(grid, u, best), signal)
+
+
+def _strokes(turns: Floats, signal: Floats) -> int:
+    """Return how many of these cycles make one of every channel, however small.
+
+    The long axis of a flat figure of eight swings twice in a cycle of the short one.
+    """
+
+    def misses(count: int) -> Floats:
+        rhythm = Rhythm.of(turns / count, signal, _HARMONICS_CHECKED)
+        return (signal - rhythm.at(turns / turns[-1])).std(axis=0)
+
+    stride = max(int(len(turns) / turns[-1]) // _ROWS_PER_CYCLE, 1)
+    turns, signal = turns[::stride], signal[::stride]
+    single = misses(1)
+    lost = single > 0.5 * signal.std(axis=0)
+    for count in (2, 3) if lost.any() else ():
+        if turns[-1] / count > 2.9 and (misses(count) < 0.25 * single)[lost].any():
+            return count
+    return 1
 
 
 def _track(signal: Floats, period: float) -> tuple[Floats, float]:

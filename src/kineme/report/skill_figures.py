@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kineme.core.angles import respelled
 from kineme.core.arrays import Floats, interpolate
 from kineme.core.channels import Role, groups
 from kineme.core.records import Demonstration
 from kineme.report.looks import GREY, INK, Spec, axis, figure, literal
 from kineme.report.signals import ranked_groups, short_names, title
 from kineme.skills import Skill
-from kineme.skills.angles import respelled
 
 _MOST_PIECES = 12
 _MOST_CHANNELS = 12

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from kineme.core import rotations
+from kineme.core.angles import from_quaternions
 from kineme.core.arrays import Floats
 from kineme.core.channels import AXES, Channel, Group, Role, groups
 from kineme.core.errors import KinemeError
 from kineme.robot.naming import arm_columns
 from kineme.robot.units import Units
-from kineme.skills.angles import from_quaternions
 
 TOOL_CHANNELS = tuple(
     Channel(f"tool.{axis}", role, axis=axis)

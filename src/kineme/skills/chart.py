@@ -12,12 +12,12 @@ from typing import Self
 import numpy as np
 
 from kineme.core import rotations
+from kineme.core.angles import MOST_RADIANS, from_quaternions
 from kineme.core.archive import stored
 from kineme.core.arrays import Floats
 from kineme.core.channels import Channel, Group, groups
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration
-from kineme.skills.angles import MOST_RADIANS, from_quaternions
 
 _NEAR_LOCK, _LOCK = np.radians([65, 90.1])
 _MOST_ROTATION = 1.8 * np.pi  # A rotation vector is singular at a full turn.

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from kineme.core.angles import respelled, rewound
 from kineme.core.arrays import Bools, Floats
 from kineme.core.channels import Channel, Role, groups
 from kineme.core.records import Demonstration
 from kineme.primitives.inputs import Samples
 from kineme.primitives.smoothing import sound_rows
-from kineme.skills.angles import respelled, rewound
 
 _BODY = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
 # Forces and the like follow the motion, and should not draw basis functions away from it.

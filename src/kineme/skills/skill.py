@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kineme.core.angles import respelled
 from kineme.core.archive import stored
 from kineme.core.arrays import Floats, Ints
 from kineme.core.channels import Channel, Group, groups
@@ -18,7 +19,6 @@ from kineme.primitives.detour import Detour
 from kineme.primitives.inputs import as_point, as_positive
 from kineme.primitives.loops import normalise
 from kineme.primitives.rhythmic import RhythmicDMP
-from kineme.skills.angles import respelled
 from kineme.skills.chart import Chart
 from kineme.skills.confinement import confine
 

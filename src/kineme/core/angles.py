@@ -47,10 +47,18 @@ def rewound(paths: Sequence[Floats], groups: Sequence[Group]) -> list[Floats]:
 
     A joint that turns freely reads 1 degree in one recording and 359 in the next.
     """
-    marks = np.array([(rows[0], rows[-1], rows.min(axis=0), rows.max(axis=0)) for rows in paths])
+    marks = np.array([_landmarks(rows) for rows in paths])
     like = np.take_along_axis(marks, np.abs(marks[:, :1]).argmin(axis=0)[None], axis=0)[0]
     turns = whole_turns(marks, like, groups)
     return [rows - own for rows, own in zip(paths, turns, strict=True)]
+
+
+def matched(rows: Floats, like: Floats, groups: Sequence[Group]) -> Floats:
+    """Return (T, D) rows whose orientations and joints are wound as in a (D,) row near them."""
+    rows = respelled(rows, like, groups)
+    if np.abs(rows[0] - like).max() > np.pi and whole_turns(rows[:1], like[None], groups).any():
+        rows -= whole_turns(_landmarks(rows), like[None], groups)
+    return rows
 
 
 def whole_turns(marks: Floats, like: Floats, groups: Sequence[Group]) -> Floats:
@@ -61,7 +69,7 @@ def whole_turns(marks: Floats, like: Floats, groups: Sequence[Group]) -> Floats:
 
     Args:
         marks: (..., K, D) values, such as a path's ends and extremes.
-        like: (K, D) the same of another path.
+        like: (K, D) the same of another path, or (1, D) one place.
         groups: The columns' meaning.
     """
     turns = np.zeros_like(marks[..., 0, :])
@@ -91,6 +99,10 @@ def from_quaternions(quaternions: Floats, form: str, near: Floats) -> Floats:
         [np.angle(more) - np.angle(less), pitch, np.angle(more) + np.angle(less)]
     )
     return np.unwrap(np.vstack([near, angles]), axis=0)[1:]
+
+
+def _landmarks(rows: Floats) -> Floats:
+    return np.array([rows[0], rows[-1], rows.min(axis=0), rows.max(axis=0)])
 
 
 def _full_turn(largest: float) -> float:
