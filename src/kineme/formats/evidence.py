@@ -10,7 +10,7 @@ from kineme.core import rotations
 from kineme.core.arrays import Floats
 from kineme.core.channels import Channel, Role, groups
 from kineme.formats import vocabulary as say
-from kineme.formats.roles import OF_OBJECT, in_axis_order, place_vector, role_of
+from kineme.formats.roles import OF_OBJECT, in_axis_order, is_object, place_vector, role_of
 from kineme.formats.vocabulary import side, words
 
 _MOTION = (Role.JOINT, Role.POSITION, Role.ORIENTATION)
@@ -18,6 +18,7 @@ LARGEST_RADIANS = 2 * np.pi + 0.01
 _ALIKE, _MIRRORED = 0.7, 0.98
 """Correlations of a command with the state that lags it, and of a gripper's two fingers."""
 _SLIGHT_TURN = 0.5  # Radians. A larger one is no wrap, but perhaps the next episode.
+_LAG = 3  # Rows, which outlast a reading that a slower sensor repeats.
 _SWINGING = 0.55
 """A joint that swings to and fro spends about half of its time in its three fullest of 12 bins."""
 
@@ -39,6 +40,7 @@ def weigh(channels: Sequence[Channel], sample: Floats, quaternion_order: str) ->
     _find_steps(channels, sample)
     _find_copies(channels, sample)
     _find_arms(channels)
+    _find_objects(channels, sample)
     if not any(channel.role in (*_MOTION, Role.OTHER) for channel in channels):
         # With no robot in the recording, the tracked object is what was demonstrated.
         moved = {of_object: role for role, of_object in OF_OBJECT.items()}
@@ -232,6 +234,22 @@ def _find_copies(channels: list[Channel], sample: Floats) -> None:
         if key in seen and len(columns) > 2 and np.ptp(sample[:, columns], axis=0).any():
             _demote(channels, columns)
         seen.add(key)
+
+
+def _find_objects(channels: list[Channel], sample: Floats) -> None:
+    """Take an unknown body for an object if it lies still at times when the joints move fast."""
+    joints = [i for i, c in enumerate(channels) if c.role == Role.JOINT and not c.command]
+    for group in groups(channels) if joints and len(sample) > 10 * _LAG else ():
+        said = words(channels[group.columns[0]].name)
+        if group.role != Role.POSITION or not is_object(set(said), beside_tool=True):
+            continue
+        moves = sample[_LAG:] - sample[:-_LAG]
+        arm, own = (np.linalg.norm(moves[:, each], axis=1) for each in (joints, group.columns))
+        slow, fast = np.quantile(arm, (0.2, 0.6))
+        if np.quantile(own[arm >= fast], 0.1) <= np.median(own[arm <= slow]):
+            for column, channel in enumerate(channels):
+                if channel.role in OF_OBJECT and channel.part == group.part:
+                    channels[column] = replace(channel, role=OF_OBJECT[channel.role])
 
 
 def _find_arms(channels: list[Channel]) -> None:

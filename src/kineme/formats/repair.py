@@ -109,12 +109,15 @@ def _unwrapped(angles: Floats, group: Group) -> Floats:
 
 
 def _fill(times: Floats, values: Floats, missing: Bools, channels: Sequence[Channel]) -> str:
-    """Interpolate across gaps. A gripper holds its last value, as it has no states between."""
+    """Interpolate across gaps. A gripper or an object holds its last value.
+
+    A gripper has no states between, and an object is often hidden by the hand before it moves.
+    """
     gappy = np.flatnonzero(missing.any(axis=0)).tolist()
     for column in gappy:
         gap = missing[:, column]
         at, known = times[~gap], values[~gap, column]
-        if channels[column].role == Role.GRIPPER:
+        if channels[column].role in (Role.GRIPPER, Role.OBJECT_POSITION, Role.OBJECT_ORIENTATION):
             values[gap, column] = known[np.maximum(np.searchsorted(at, times[gap]) - 1, 0)]
         else:
             values[gap, column] = np.interp(times[gap], at, known)

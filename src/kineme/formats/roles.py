@@ -61,7 +61,7 @@ def from_names(names: Sequence[str], quaternion_order: str) -> list[Channel]:
         ):
             continue  # a humanoid's shoulder_roll, _pitch and _yaw are three joints
         role, command, part = role_of(form), _is_command(said), _body(stem)
-        if role in OF_OBJECT and _is_object(said, tool_known and _body(stem) in positioned):
+        if role in OF_OBJECT and is_object(said, tool_known and _body(stem) in positioned):
             role, command = OF_OBJECT[role], False
             part = "_".join(word for word in stem if word not in say.FILLER) or "object"
         place_vector(channels, columns, form, Channel("", role, command, part))
@@ -150,7 +150,7 @@ def _is_tool(stem: Sequence[str]) -> bool:
     return bool((say.TOOL - {"tip", "end"}) & set(stem)) or not (_body(stem) or say.AIM & set(stem))
 
 
-def _is_object(said: set[str], beside_tool: bool) -> bool:
+def is_object(said: set[str], beside_tool: bool) -> bool:
     """Whether a pose is of a thing in the scene. Beside a tool's pose, any unknown body is."""
     if said & say.OBJECT:
         return not said & say.TOOL

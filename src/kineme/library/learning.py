@@ -18,6 +18,7 @@ from kineme.library.labels import Labels
 from kineme.library.sample import draw, outlandish
 from kineme.library.skill_library import Origin, SkillLibrary, given
 from kineme.library.source import Held, Source
+from kineme.library.spikes import without_spikes
 from kineme.library.workers import Workers
 from kineme.planning import learn_planner
 from kineme.skills import PRIMITIVES, Skill, fit_skill
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _SELECTING = ("tasks", "episodes")
 _DEMOS_OF_A_RARE_SKILL = 10
 _ODD = "Not learned from, being far larger, faster or slower than the rest. Check units and clock."
+_SPIKED = "A position leaps away and back. Those rows were interpolated before learning from them."
 
 
 def learn(
@@ -73,7 +75,8 @@ def learn(
         folder.check_replaceable(Path(out, folder.SEGMENTS), source.paths)
     sample = draw(source, taught, progress)
     odd = sorted(set(outlandish(sample.demos)) - {example.demo for example in taught})
-    usual = {demo.name: demo for demo in sample.demos if demo.name not in odd}
+    usual = {demo.name: without_spikes(demo) for demo in sample.demos if demo.name not in odd}
+    spiked = [demo.name for demo in sample.demos if usual.get(demo.name, demo) is not demo]
     demos = _Demos(source, usual, robot)
     if robot:
         robot.with_pose(sample.demos[0])  # A robot that does not suit is refused before the work.
@@ -97,7 +100,8 @@ def learn(
         moving = demos.fetch(_to_fit(labels, usual))
         planner = learn_planner(_fit_skills(moving, labels, primitive, progress), moving, labels)
     added: dict[str, Sequence[str]] = dict.fromkeys(moving[0].notes, labels.demos)
-    labels = replace(labels, remarks=added | labels.remarks | ({_ODD: odd} if odd else {}))
+    flaws = {note: names for note, names in ((_ODD, odd), (_SPIKED, spiked)) if names}
+    labels = replace(labels, remarks=added | labels.remarks | flaws)
 
     kept = {key: value for key, value in reading.items() if key not in _SELECTING}
     inputs = [Path(examples)] if isinstance(examples, str | Path) else []
@@ -122,7 +126,7 @@ class _Demos:
         """Return the named ones that are held, then as many others as memory allows."""
         demos = [self.held[name] for name in names if name in self.held]
         for part in self.source.read([name for name in names if name not in self.held]):
-            demos += [demo for demo in part if isinstance(demo, Demonstration)]
+            demos += [without_spikes(demo) for demo in part if isinstance(demo, Demonstration)]
         demos = with_stiffness(demos)
         return [self.robot.with_pose(demo) for demo in demos] if self.robot else demos
 

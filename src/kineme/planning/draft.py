@@ -1,4 +1,4 @@
-"""Bend each skill's primitive to its place in a plan, one step after another."""
+"""Put a plan together from its skills' strokes, one step after another."""
 
 from itertools import pairwise
 from math import ceil, sqrt
@@ -6,18 +6,20 @@ from math import ceil, sqrt
 import numpy as np
 
 from kineme.core import rotations
-from kineme.core.arrays import Bools, Floats, as_floats
+from kineme.core.arrays import Floats, as_floats
 from kineme.core.channels import Role
 from kineme.core.errors import KinemeError
 from kineme.core.records import Segment, Trajectory
 from kineme.planning.anatomy import Anatomy
-from kineme.planning.envelope import FAR, Envelope
+from kineme.planning.approach import Goal
+from kineme.planning.bending import RUN_UP, Bender, enter
+from kineme.planning.envelope import FAR
 from kineme.planning.gripper import Switch
 from kineme.planning.request import Step, number, positive
 from kineme.planning.spline import Stroke, join
 from kineme.planning.stage import Stage
-from kineme.planning.surfaces import keep_clear
-from kineme.planning.uses import STILL, Leg, Use
+from kineme.planning.surfaces import Surfaces
+from kineme.planning.uses import Leg, Use
 from kineme.primitives import RhythmicDMP
 from kineme.primitives.curve import ease
 from kineme.primitives.loops import normalise
@@ -26,45 +28,53 @@ from kineme.skills.confinement import confine
 
 _TICK = 0.03  # Seconds between the points that are taken from a primitive.
 _LEAST_POINTS, _MOST_POINTS = 21, 1_000_000
-_FADE_POINTS = 8
 _LEAST_LEG = 0.2  # Seconds.
 _MOST_VALUES = 50_000_000
 _TOO_FAST = 1.2
-_RUN_UP = 0.3  # Seconds to reach the top speed.
-_EASE_ACCELERATION = 5.8  # The peak of `ease`, for unit distance and time.
+_FORGOTTEN = (
+    "The plan does not know where {!r} was taken from, so it moves it as the demonstrations did on "
+    "average. Give a goal, or plan from before the grasp."
+)
 
 
 class Draft:
     """A plan in the making: the strokes so far, and the (D,) row at which they end."""
 
-    def __init__(
-        self, anatomy: Anatomy, envelope: Envelope, sides: Bools, stage: Stage, row: Floats
-    ) -> None:
-        self._anatomy, self._envelope, self._stage = anatomy, envelope, stage
-        self._sides = sides
+    def __init__(self, anatomy: Anatomy, surfaces: Surfaces, stage: Stage, row: Floats) -> None:
+        self._anatomy, self._surfaces, self._stage = anatomy, surfaces, stage
+        self._envelope = surfaces.envelope
         self._strokes: list[Stroke] = []
         self._row = row
         self._steps: list[tuple[str, int]] = []  # Each one's skill and last stroke.
         self._notes: list[str] = []
         self._placed = False
 
-    def add(self, step: Step, skill: Skill, use: Use, follows: bool) -> None:
-        """Append a step. One that does not follow on as demonstrated goes to its usual place."""
+    def add(
+        self, step: Step, skill: Skill, use: Use, follows: bool, aims: dict[int, Goal], first: int
+    ) -> None:
+        """Append a step.
+
+        Args:
+            step: The request.
+            skill: The primitive to bend.
+            use: Its place in the task.
+            follows: Whether it follows on as demonstrated. If not, it goes to its usual place.
+            aims: Where some of its legs end, by their index, for the sake of a later goal.
+            first: The leg to begin with. The robot has done those before it.
+        """
         self._stage.check(step)
-        goal = self._values(step.goal)
-        via = {number(at, "A via point's place"): self._values(v) for at, v in step.via.items()}
+        goal, (start, grips) = self.values(step.goal), use.before(first)
+        via = {number(at, "A via point's place"): self.values(v) for at, v in step.via.items()}
         if not all(0 < at < 1 for at in via):
             raise KinemeError("A via point's place must lie between 0 and 1.")
         paths, durations = self._nominal(step, skill, use)
         if not use.idle:
-            self._ready(use)
+            self._ready(grips)
         if skill.periodic and not follows:
             self._approach(step, use)
 
-        # A goal holds for the grasp or release that ends a skill, as well as for its very end.
-        arrival = max((n for n, leg in enumerate(use.legs) if not leg.still), default=0)
-        origin, phase, moves = use.start.row, 0.0, []
-        for index, (leg, path) in enumerate(zip(use.legs, paths, strict=True)):
+        origin, phase, moves = start.row, use.legs[first - 1].phase if first else 0.0, []
+        for index, (leg, path) in list(enumerate(zip(use.legs, paths, strict=True)))[first:]:
             # A pattern moves as a whole with its start, and does not slide back as it goes.
             relative = leg.relative or skill.periodic
             end = self._end(leg, origin, leg.still or (relative and follows))
@@ -72,19 +82,20 @@ class Draft:
             self._placed &= leg.still and not (step.objects or step.offsets)
             if not (use.idle or self._placed):
                 self._placed = self._stage.tie(end, leg.end, step)
+                self._notes += [_FORGOTTEN.format(name) for name in self._stage.forgotten(leg.end)]
             if isinstance(skill.primitive, RhythmicDMP):
                 path, overrun = self._loop(path, skill, use, origin, step.cycles)
                 end, last = (self._anatomy.near(x, path[-1]) + overrun for x in (end, leg.end.row))
-                path = _enter(path, origin, last, skill.primitive.period / durations[index])
-            if goal and index >= arrival:
-                end, self._placed = self._stage.set(end, goal), True
+                path = enter(path, origin, last, skill.primitive.period / durations[index])
+            if aim := goal if goal and index >= use.arrival else aims.get(index):
+                end, self._placed = self._stage.set(end, aim), True
             shares = {(at - phase) / (leg.phase - phase): values for at, values in via.items()}
-            points, pinned, least = self._bend(path, leg, end, shares, skill.periodic)
+            points, pinned, least = self._bender.bend(path, leg, origin, end, shares)
             self._stage.carry(points, leg.carried, step)
             speed = max(self._envelope.speed, self._peak(path) / durations[index]) or np.inf
             moves.append((len(self._strokes), self._peak(points) / speed))
             duration = max(durations[index], least, moves[-1][1])
-            self._append(Stroke(points, duration, bool(goal or leg.switch), pinned))
+            self._append(Stroke(points, duration, bool(goal or leg.switch), pinned, skill.periodic))
             if leg.switch:
                 self._switch(leg.switch)
             origin, phase = leg.end.row, leg.phase
@@ -152,7 +163,7 @@ class Draft:
             f"{low[column]:.4g} to {high[column]:.4g}."
         ]
 
-    def _values(self, given: object) -> dict[int, float]:
+    def values(self, given: object) -> Goal:
         """Return a goal or a via point by column."""
         held, channels = self._anatomy.held + self._anatomy.expected, self._anatomy.chart.recorded
         if isinstance(given, np.ndarray | list | tuple):
@@ -212,50 +223,9 @@ class Draft:
                 end[columns] += self._row[columns] - origin[columns]
         return end
 
-    def _bend(
-        self, path: Floats, leg: Leg, end: Floats, via: dict[float, dict[int, float]], rhythm: bool
-    ) -> tuple[Floats, list[int], float]:
-        """Return a path moved to run from here to an end, its via points, and its least time."""
-        anatomy, last = self._anatomy, len(path) - 1
-        path = anatomy.aligned(path, self._row)
-        weights = self._envelope.weights
-        if leg.still and np.linalg.norm((path - path[0]) * weights, axis=1).max() > 2 * STILL:
-            path[:] = path[0]  # The skill moves in other places of the task, but not in this one.
-        before = self._row - path[0]
-        after = anatomy.near(end, path[-1] + before) - path[-1]
-        begin, finish = leg.window
-        blend = ease((np.arange(last + 1) / last - begin) / (finish - begin))
-        points = path + before + blend[:, None] * (after - before)
-        if not rhythm:
-            keep_clear(points, path, self._sides, weights)
-        if expected := anatomy.expected:
-            # A force or a stiffness keeps its own profile, once it has left its previous value.
-            fade = 1 - ease(np.arange(last + 1) / min(_FADE_POINTS, last))[:, None]
-            points[:, expected] = path[:, expected] + fade * (self._row - path[0])[expected]
-        self._tidy(points)
-
-        inside = {at: values for at, values in sorted(via.items()) if 0 < at <= 1}
-        pins = {min(max(round(at * last), 1), last - 1): values for at, values in inside.items()}
-        if len(pins) < len(inside):
-            raise KinemeError("Two via points come at almost the same moment.")
-        misses = [self._stage.towards(points[at], values) for at, values in pins.items()]
-        for (left, at, right), miss in zip(_triples([0, *pins, last]), misses, strict=True):
-            rise = np.interp(np.arange(last + 1), (left, at, right), (0, 1, 0))
-            points += ease(rise)[:, None] * miss
-        if pins:
-            self._tidy(points)
-
-        detour = np.linalg.norm((after - before) * weights)
-        speed = self._envelope.speed or np.inf
-        least = sqrt(_EASE_ACCELERATION * detour * _RUN_UP / speed) / (finish - begin)
-        return points, list(pins), least
-
-    def _tidy(self, points: Floats) -> None:
-        """Start exactly here, hold the grippers and objects, and keep quaternions unit."""
-        anatomy = self._anatomy
-        points[0], points[:, anatomy.held] = self._row, self._row[anatomy.held]
-        for columns in anatomy.quaternions:
-            points[:, columns] /= np.linalg.norm(points[:, columns], axis=1, keepdims=True)
+    @property
+    def _bender(self) -> Bender:
+        return Bender(self._anatomy, self._surfaces, self._stage, self._row)
 
     def _peak(self, points: Floats) -> float:
         """Return the top speed along a path, if it took one second."""
@@ -263,9 +233,9 @@ class Draft:
         longest = sqrt(np.einsum("ij,ij->i", moves, moves).max())
         return longest * len(moves)
 
-    def _ready(self, use: Use) -> None:
-        """Bring each gripper to the state that a use starts with."""
-        for gripper, grip in zip(self._anatomy.grippers, use.grips, strict=True):
+    def _ready(self, grips: tuple[Switch, ...]) -> None:
+        """Bring each gripper to the state that a step starts with."""
+        for gripper, grip in zip(self._anatomy.grippers, grips, strict=True):
             change = self._row[gripper.columns] - grip.levels
             if np.linalg.norm(change * self._envelope.switches[gripper.columns]) > 1:
                 self._switch(grip)
@@ -276,10 +246,10 @@ class Draft:
         self._stage.tie(start, use.start, step)
         start = self._anatomy.near(start, self._row)
         points = self._row + ease(np.linspace(0, 1, _LEAST_POINTS))[:, None] * (start - self._row)
-        self._tidy(points)
+        self._bender.tidy(points)
         self._stage.carry(points, use.legs[0].carried, step)
         duration = self._peak(points) / (self._envelope.speed or np.inf)
-        self._append(Stroke(points, max(duration, 2 * _RUN_UP)))
+        self._append(Stroke(points, max(duration, 2 * RUN_UP)))
 
     def _switch(self, switch: Switch) -> None:
         """Stop, command a gripper, and wait for it."""
@@ -299,18 +269,3 @@ class Draft:
     def _append(self, stroke: Stroke) -> None:
         self._strokes.append(stroke)
         self._row = stroke.points[-1]
-
-
-def _enter(loop: Floats, first: Floats, last: Floats, period: float) -> Floats:
-    """Join (N, D) points of a rhythm to two rows, within half a period, as a share of its length.
-
-    The demonstrations enter and leave the loop at various places. To make that up slowly would
-    shift every cycle off the demonstrated ground.
-    """
-    shares = np.linspace(0, 1, len(loop))[:, None]
-    fade = 1 - ease(shares / min(period / 2, 0.5))
-    return loop + fade * (first - loop[0]) + fade[::-1] * (last - loop[-1])
-
-
-def _triples(items: list[int]) -> list[tuple[int, int, int]]:
-    return list(zip(items, items[1:], items[2:], strict=False))

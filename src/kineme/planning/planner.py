@@ -10,18 +10,19 @@ from numpy.typing import ArrayLike
 
 from kineme.core.angles import rewound, whole_turns
 from kineme.core.archive import stored
-from kineme.core.arrays import Bools, Floats
+from kineme.core.arrays import Floats
 from kineme.core.channels import Role, groups
 from kineme.core.errors import KinemeError
 from kineme.core.records import Demonstration, Labelling, Trajectory
 from kineme.planning.anatomy import Anatomy
+from kineme.planning.approach import lined_up
 from kineme.planning.draft import Draft
 from kineme.planning.envelope import Envelope
 from kineme.planning.graph import SkillGraph, learn_graph
 from kineme.planning.request import Scene, Step, Values, positive
 from kineme.planning.routes import Routes
 from kineme.planning.stage import Stage
-from kineme.planning.surfaces import hard_sides
+from kineme.planning.surfaces import Surfaces
 from kineme.planning.uses import Use, bare_use, learn_uses
 from kineme.skills import Skill
 from kineme.skills.chart import Chart
@@ -30,6 +31,8 @@ DISAGREE = (
     "The scene and the goals move the hand's pose. The joint columns follow it only with a robot "
     "model (--robot)."
 )
+_THERE = 0.1  # Share of the demonstrated range.
+_USUAL_PLACE = 0.25
 
 
 @stored("planner")
@@ -129,8 +132,8 @@ class Planner:
         return Routes(self.graph, self.uses)
 
     @cached_property
-    def _hard_sides(self) -> Bools:
-        return hard_sides(self._anatomy, self.uses)
+    def _surfaces(self) -> Surfaces:
+        return Surfaces.of(self._anatomy, self.envelope, self.uses)
 
     def _steps(self, sequence: Sequence[str | Step]) -> list[Step]:
         """Return steps that each name a known skill."""
@@ -152,32 +155,41 @@ class Planner:
         self, steps: list[Step], places: list[int], stage: Stage, state: dict[int, float]
     ) -> Draft:
         """Work out the steps in turn. A refusal names its step."""
-        number = 0
+        number, uses, goals = 0, [self.uses[place] for place in places], []
         try:
-            usual = self._start(self.uses[places[0]], steps[0], stage)
+            first = self._entry(stage, state, uses[0], steps[0])[1]
+            usual = self._start(uses[0], first, steps[0], stage)
             start = stage.set(usual, state)
             self._refuse_whole_turns(start, usual)
-            draft = Draft(self._anatomy, self.envelope, self._hard_sides, stage, start)
-            for number, (step, place) in enumerate(zip(steps, places, strict=True)):
-                use = self.uses[place]
+            draft = Draft(self._anatomy, self._surfaces, stage, start)
+            for number in range(len(steps)):
+                goals.append(self._places_in(draft.values(steps[number].goal)))
+            aims = lined_up(uses, goals, self._surfaces)
+            for number, (step, place, use) in enumerate(zip(steps, places, uses, strict=True)):
                 skill = use.variant or self.skills[self.graph.index(use.skill)]
                 if number:
                     follows = self._routes.follows(places[number - 1], place)
                 else:  # A rhythm with a place of its own is not made wherever the robot stands.
                     placed = use.start.ties or not use.legs[0].relative
                     follows = not (skill.periodic and state and placed and step.goal is None)
-                draft.add(step, skill, use, follows)
+                draft.add(step, skill, use, follows, aims[number], 0 if number else first)
         except KinemeError as error:
             raise KinemeError(f"Step {number + 1} ({steps[number].skill}): {error}") from error
         return draft
 
-    def _start(self, use: Use, step: Step, stage: Stage) -> Floats:
-        """Return the row from which a use usually starts in a scene."""
-        row = use.start.row.copy()
+    def _places_in(self, goal: dict[int, float]) -> dict[int, float]:
+        """Return a goal without its orientations, whose changes cannot be subtracted."""
+        channels = self._anatomy.channels
+        return {c: value for c, value in goal.items() if channels[c].role is not Role.ORIENTATION}
+
+    def _start(self, use: Use, leg: int, step: Step, stage: Stage) -> Floats:
+        """Return the row from which a leg of a use usually starts in a scene."""
+        anchor, grips = use.before(leg)
+        row = anchor.row.copy()
         stage.check(step)
-        stage.tie(row, use.start, step)
+        stage.tie(row, anchor, step)
         stage.show(row)
-        for gripper, grip in zip(self._anatomy.grippers, use.grips, strict=True):
+        for gripper, grip in zip(self._anatomy.grippers, grips, strict=True):
             row[gripper.columns] = grip.levels
         return row
 
@@ -192,16 +204,31 @@ class Planner:
             )
 
     def _distance(self, stage: Stage, state: dict[int, float], place: int) -> float:
-        """Return how far a state is from the start of a use. The grippers count as well."""
+        return self._entry(stage, state, self.uses[place], Step())[0]
+
+    def _entry(
+        self, stage: Stage, state: dict[int, float], use: Use, step: Step
+    ) -> tuple[float, int]:
+        """Return how far a state is from a use, grippers included, and the leg to begin with.
+
+        That is the first leg, unless the robot stands just after a grasp or release within it.
+        """
         if not state:
-            return 0.0
+            return 0.0, 0
         weights = self.envelope.weights.copy()
         for gripper in self._anatomy.grippers:
             ranges = (self.envelope.high - self.envelope.low)[gripper.columns]
             if self.envelope.switches[gripper.columns].any():
                 weights[gripper.columns] = 1 / np.where(ranges > 0, ranges, np.inf)
-        start = self._start(self.uses[place], Step(), stage)
-        return float(np.linalg.norm(stage.towards(start, state) * weights))
+        entries = []
+        for leg in range(len(use.legs)):
+            start = self._start(use, leg, step, stage.aside())
+            gap = np.linalg.norm(stage.towards(start, state) * weights)
+            # An object in the hand is beside it anywhere, so its usual place counts a little too.
+            shift = (self._anatomy.near(use.before(leg)[0].row, start) - start) * weights
+            if not leg or gap < _THERE:
+                entries.append((float(gap + _USUAL_PLACE * np.linalg.norm(shift)), leg))
+        return min(entries)
 
     def _moves_pose_alone(self, steps: list[Step], scene: Scene) -> bool:
         """Tell whether a request moves a hand's pose and leaves the recorded joints behind."""

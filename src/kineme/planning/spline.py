@@ -15,6 +15,7 @@ from kineme.core.arrays import Floats
 from kineme.core.compiled import kernel
 
 _BLEND = 0.3  # Seconds on either side of a join, in which the velocities are reconciled.
+_JOLT = 0.12  # The same for accelerations. To undo a brief one slowly would swing the path aside.
 
 
 @dataclass(eq=False)
@@ -26,12 +27,14 @@ class Stroke:
         duration: Seconds.
         stops: Whether the robot comes to rest at its end.
         pinned: Points that must be passed exactly, even inside a blend.
+        cyclic: Whether it is a rhythm, whose acceleration at an end is lasting.
     """
 
     points: Floats
     duration: float
     stops: bool = True
     pinned: Sequence[int] = ()
+    cyclic: bool = False
 
 
 def join(strokes: Sequence[Stroke], times: Floats, abrupt: Sequence[int] = ()) -> Floats:
@@ -54,9 +57,11 @@ def join(strokes: Sequence[Stroke], times: Floats, abrupt: Sequence[int] = ()) -
     for stroke, state, tick, (first, final) in zip(
         strokes, states, ticks, pairwise([rest, *joins, rest]), strict=True
     ):
-        reach, last = ceil(_BLEND / tick), len(state) - 1
-        _blend(state, tick, first, 0, min(reach, last, *stroke.pinned))
-        _blend(state, tick, final, last, max(last - reach, 0, *stroke.pinned))
+        last = len(state) - 1
+        for order, seconds in enumerate((_BLEND, _BLEND if stroke.cyclic else _JOLT)):
+            reach = ceil(seconds / tick)
+            _blend(state, tick, first, order, 0, min(reach, last, *stroke.pinned))
+            _blend(state, tick, final, order, last, max(last - reach, 0, *stroke.pinned))
 
     starts = np.cumsum([0.0] + [stroke.duration for stroke in strokes])
     clock = [
@@ -90,23 +95,24 @@ def _differentiate(points: Floats, tick: float) -> Floats:
 
 
 @kernel
-def _blend(states: Floats, tick: float, rates: Floats, end: int, far: int) -> None:
-    """Give one end new (2, D) rates, by adding a quintic that moves neither it nor knot `far`.
+def _blend(states: Floats, tick: float, rates: Floats, order: int, end: int, far: int) -> None:
+    """Give one end the velocity (order 0) or the acceleration (1) of (2, D) rates.
 
-    With s from 0 to 1 over the h seconds between them, the quintic is
-    (dv h s (1 + 3 s) + da h^2 s^2 / 2) (1 - s)^3.
+    This adds a quintic that moves neither it nor knot `far`. With s from 0 to 1 over the h seconds
+    between them, that is (dv h s (1 + 3 s) + da h^2 s^2 / 2) (1 - s)^3.
     """
     h = (far - end) * tick
     for d in range(states.shape[2]):
-        c1 = (rates[0, d] - states[end, 1, d]) * h
-        c2 = (rates[1, d] - states[end, 2, d]) * h * h / 2 + 3 * c1
+        change = rates[order, d] - states[end, 1 + order, d]
+        c1 = 0.0 if order else change * h
+        c2 = change * h * h / 2 if order else 3 * c1
         for i in range(min(end, far) + 1, max(end, far)):
             s = (i - end) / (far - end)
             r, f, df = 1 - s, s * (c1 + c2 * s), c1 + 2 * c2 * s
             states[i, 0, d] += f * r**3
             states[i, 1, d] += (df * r - 3 * f) * r * r / h
             states[i, 2, d] += (2 * c2 * r * r - 6 * df * r + 6 * f) * r / (h * h)
-        states[end, 1, d], states[end, 2, d] = rates[0, d], rates[1, d]
+        states[end, 1 + order, d] = rates[order, d]
 
 
 @kernel

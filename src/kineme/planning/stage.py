@@ -1,6 +1,7 @@
 """The robot and the objects, as they will be at one moment of a plan."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +40,13 @@ class Stage:
         self.poses |= {name: self._pose(name, pose) for name, pose in scene.objects.items()}
         self._given = set(scene.objects)
         self._reached: dict[str, str] = {}  # What a hand last went to as each demonstrated object.
+        self._former: dict[str, Floats] = {}  # Where that lay before the hand moved it.
+
+    def aside(self) -> "Stage":
+        """Return a copy on which to try a place, without this one remembering the visit."""
+        other = copy(self)
+        other._reached, other._former = dict(self._reached), dict(self._former)
+        return other
 
     def columns(self, values: Values) -> dict[int, float]:
         """Return named values by column. A command and its measurement stand for each other."""
@@ -84,11 +92,20 @@ class Stage:
     def tie(self, row: Floats, anchor: Anchor, step: Step) -> bool:
         """Put the hands in a row beside the objects that an anchor ties them to, if any."""
         ties = anchor.ties if self._given or step.objects or step.offsets else ()
+        ties = tuple(tie for tie in ties if not tie.former or tie.object in self._former)
         for tie in ties:
-            pose = tie.place(self._find(tie.object, step))
+            found = self._former[tie.object] if tie.former else self._find(tie.object, step)
+            pose = tie.place(found)
             row[self._anatomy.hands[tie.hand].pose[: len(pose)]] = pose
-            self._reached[tie.object] = step.objects.get(tie.object, tie.object)
+            if not tie.former:
+                self._reached[tie.object] = step.objects.get(tie.object, tie.object)
+                self._former[tie.object] = found
         return bool(ties)
+
+    def forgotten(self, anchor: Anchor) -> list[str]:
+        """Name the objects whose former place an anchor needs, though this plan never saw it."""
+        needed = (tie.object for tie in anchor.ties if tie.former and self._given)
+        return [name for name in needed if name not in self._former]
 
     def carry(self, points: Floats, carried: Mapping[str, int], step: Step) -> None:
         """Move objects along with the hands in (N, D) points, and write them into the points."""

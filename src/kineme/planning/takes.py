@@ -14,6 +14,7 @@ from kineme.planning.graph import skills_of
 from kineme.planning.gripper import Event, find_events
 
 _ENOUGH = 3
+_GAP_STEPS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +40,15 @@ class Take:
         cuts = [*(segment.start for segment in labelling.segments), len(demo) - 1]
         return cls(demo, skills_of(labelling), cuts, events, envelope.weights)
 
-    @property
-    def pattern(self) -> tuple[tuple[int, bool], ...]:
-        """Which gripper each switch belongs to, and its direction."""
-        return tuple((event.switch.gripper, event.rises) for event in self.events)
+    @cached_property
+    def pattern(self) -> tuple[tuple[int, bool, bool], ...]:
+        """Each switch's gripper and direction, and whether the recording has a gap there."""
+        times = self.demo.times
+        longest = _GAP_STEPS * self.demo.duration / (len(times) - 1) + TICK
+        return tuple(
+            (e.switch.gripper, e.rises, bool(times[e.row] - times[max(e.row - 1, 0)] > longest))
+            for e in self.events
+        )
 
     @cached_property
     def travelled(self) -> Floats:

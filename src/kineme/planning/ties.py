@@ -3,8 +3,9 @@
 A pose is a position, followed by a quaternion (w, x, y, z) if one was recorded.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from math import comb
 
 import numpy as np
 
@@ -30,12 +31,15 @@ class Tie:
         turns: Whether the hand turns with the object.
         offset: The hand's pose in the object's frame if it turns, or else the difference of their
             positions.
+        former: Whether that is the pose from which the hand has taken the object, as when it pulls
+            a drawer or puts a tool back.
     """
 
     hand: int
     object: str
     turns: bool
     offset: Floats
+    former: bool = False
 
     def place(self, pose: Floats) -> Floats:
         """Return the hand's pose, or only its position, for a pose of the object."""
@@ -77,33 +81,47 @@ def moved_together(anatomy: Anatomy, before: Floats, after: Floats) -> dict[str,
     return carriers
 
 
-def learn_ties(anatomy: Anatomy, rows: Floats, objects: Iterable[str]) -> tuple[Tie, ...]:
+def learn_ties(
+    anatomy: Anatomy, rows: Floats, brought: Collection[str], origins: Floats | None = None
+) -> tuple[Tie, ...]:
     """Tie each hand to the object that best explains where it was in (N, D) rows, if any does.
 
-    The hand must scatter less around the object than around a fixed point, by more than chance
-    would give: points on a table scatter r times less with a probability of about r^(2 (N - 1)).
+    An object that the hand has `brought` explains nothing. Failing any other, its former pose may,
+    if `origins` give (N, D) rows from before it was moved.
     """
-    if len(rows) < 2:
-        return ()
-    needed = min(_CHANCE ** (1 / (2 * (len(rows) - 1))), _LOOSEST_TIE)
-    bodies = {name: anatomy.objects[name] for name in objects}
     ties = []
-    for index, hand in enumerate(anatomy.hands):
-        size = len(hand.position)
-        fits = [
-            _fit(index, name, rows[:, hand.pose], rows[:, body.pose], size)
-            for name, body in bodies.items()
-            if len(body.position) == size
-        ]
+    for index, hand in enumerate(anatomy.hands if len(rows) > 1 else ()):
+        size, fits = len(hand.position), []
+        for name, body in anatomy.objects.items():
+            poses = origins if name in brought else rows
+            if poses is not None and len(body.position) == size:
+                places, tie = _fit(index, name, rows[:, hand.pose], poses[:, body.pose], size)
+                if _clearly_closer(places, rows[:, hand.position]):
+                    fits.append((name in brought, spread(places), tie))
         if fits:
-            scatter, tie = min(fits, key=lambda fit: fit[0])
-            if scatter < needed * spread(rows[:, hand.position]):
-                ties.append(tie)
+            former, _, tie = min(fits, key=lambda fit: fit[:2])
+            ties.append(replace(tie, former=former))
     return tuple(ties)
 
 
-def _fit(hand: int, name: str, hands: Floats, objects: Floats, size: int) -> tuple[float, Tie]:
-    """Return the tie between (N, ...) poses, and how much the hand's position scatters about it."""
+def _clearly_closer(relative: Floats, fixed: Floats) -> bool:
+    """Tell whether (N, D) places scatter less about an object than about a fixed point.
+
+    Points on a table scatter r times less with a probability of about r^(2 (N - 1)). One
+    demonstration in five may be left out, as when it took the objects in another order.
+    """
+    count = len(relative)
+    order = np.argsort(np.linalg.norm(relative - np.median(relative, axis=0), axis=1))
+    for kept in (order, order[: count - count // 5]):
+        chance = _CHANCE / comb(count, len(kept))
+        needed = min(chance ** (1 / (2 * (len(kept) - 1))), _LOOSEST_TIE)
+        if spread(relative[kept]) < needed * spread(fixed[kept]):
+            return True
+    return False
+
+
+def _fit(hand: int, name: str, hands: Floats, objects: Floats, size: int) -> tuple[Floats, Tie]:
+    """Return the hand's positions relative to an object, from (N, ...) poses, and their tie."""
     offsets, turns = hands[:, :size] - objects[:, :size], False
     if objects.shape[1] == POSE_SIZE:
         local = to_frame(objects, hands)
@@ -115,7 +133,7 @@ def _fit(hand: int, name: str, hands: Floats, objects: Floats, size: int) -> tup
     offset = np.median(offsets, axis=0)
     if len(offset) == POSE_SIZE:
         offset[3:] /= np.linalg.norm(offset[3:])
-    return spread(offsets[:, :size]), Tie(hand, name, turns, offset)
+    return offsets[:, :size], Tie(hand, name, turns, offset)
 
 
 def _one_sign(quaternions: Floats) -> Floats:

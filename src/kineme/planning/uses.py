@@ -101,6 +101,17 @@ class Use:
         """Whether it is a pause, which can happen anywhere."""
         return len(self.legs) == 1 and self.legs[0].still
 
+    @property
+    def arrival(self) -> int:
+        """The leg from which a goal holds, so also for a grasp or release that ends the skill."""
+        return max((index for index, leg in enumerate(self.legs) if not leg.still), default=0)
+
+    def before(self, leg: int) -> tuple[Anchor, tuple[Switch, ...]]:
+        """Return the place and the grippers' states from which a leg starts."""
+        grips = {grip.gripper: grip for grip in self.grips}
+        grips |= {done.switch.gripper: done.switch for done in self.legs[:leg] if done.switch}
+        return self.legs[leg - 1].end if leg else self.start, tuple(grips.values())
+
 
 _Moment = tuple[Take, int]
 
@@ -208,18 +219,22 @@ class _Learner:
         relative = still or spread(moves[:, -1]) < 0.5 * spread(scaled[:, -1])
 
         carried = moved_together(self.anatomy, first, paths[:, -1])
-        switch, ties = None, self._ties(ends, carried)
+        switch, ties = None, self._ties(ends, carried, formerly=not still)
         if event is not None:
             # Every take has this switch, whichever skill it was labelled with there.
             switch = self._switch(event)
             everywhere = [(take, take.events[event].row) for take in self.takes]
-            ties = self._ties(everywhere, carried) or ties
+            ties = self._ties(everywhere, carried, formerly=not still) or ties
+        # A displacement that is always the same needs no object, and also follows a goal.
+        ties = tuple(tie for tie in ties if not tie.former or tie.turns or not relative)
         end = Anchor(self.anatomy.mean(paths[:, -1]), ties, spread(scaled[:, -1]))
         window = (0.0, 1.0) if still else _window(moves)
         return Leg(phase, end, still, relative, window, carried, switch)
 
-    def _ties(self, moments: list[_Moment], carried: Iterable[str] = ()) -> tuple[Tie, ...]:
-        """Tie the hands to objects, except those that they brought here, which explain nothing."""
+    def _ties(
+        self, moments: list[_Moment], carried: Iterable[str] = (), formerly: bool = False
+    ) -> tuple[Tie, ...]:
+        """Tie the hands to objects, and `formerly` also to where those in hand lay at first."""
         if not (self.anatomy.objects and self.anatomy.hands):
             return ()
         earlier = []
@@ -230,7 +245,8 @@ class _Learner:
             earlier.append(past[np.flatnonzero(away).max(initial=0)])
         rows = _rows(moments)
         brought = {*carried, *moved_together(self.anatomy, np.array(earlier), rows)}
-        return learn_ties(self.anatomy, rows, [o for o in self.anatomy.objects if o not in brought])
+        origins = _rows([(take, 0) for take, _ in moments]) if formerly else None
+        return learn_ties(self.anatomy, rows, brought, origins)
 
 
 def _rows(moments: list[_Moment]) -> Floats:

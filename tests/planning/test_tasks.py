@@ -1,0 +1,156 @@
+"""Tasks other than moving a cube to a target, simulated with known truth."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import kineme
+from kineme.core import rotations
+from kineme.core.channels import AXES, Channel, Role
+from kineme.planning import Scene
+from tests.planning.tasks import XYZ, labelling, planner_of, through
+
+HAND = (*XYZ, Channel("grip", Role.GRIPPER, command=True))
+HOME, UP = np.array([0.3, 0, 0.35]), np.array([0, 0, 0.12])
+A, B = np.array([0.58, -0.28, 0.02]), np.array([0.37, 0.28, 0.02])
+
+
+def body(name, forms=("vector",)):
+    roles = {"vector": Role.OBJECT_POSITION, "quaternion": Role.OBJECT_ORIENTATION}
+    return tuple(
+        Channel(f"{name}_{a}", roles[f], part=name, axis=a) for f in forms for a in AXES[f]
+    )
+
+
+def takes(stops, cuts, channels, count=6):
+    """Return demonstrations through `stops(a, b)`, for random places a and b, and their labels."""
+    rng, demos = np.random.default_rng(0), []
+    for number in range(count):
+        a, b = (np.r_[rng.uniform(0.35, 0.6), y * rng.uniform(0.1, 0.3), 0.02] for y in (-1, 1))
+        points = [np.hstack(stop) for stop in stops(a, b)]
+        demos.append(through(str(number), points, "a", channels)[0])
+    return demos, [labelling(d, [(50 * at, name) for at, name in cuts.items()]) for d in demos]
+
+
+def carrying(a, *route):
+    """Stops of a hand, its gripper and an object, which goes from a along a route."""
+    end = route[-1]
+    reach = [(HOME, 0, a), (a + UP, 0, a), (a, 0, a)]
+    held = [(at, 1, at) for at in (a, a + UP, *route)]
+    return [*reach, *held, (end, 0, end), (end + UP, 0, end)]
+
+
+def moving(a, b):
+    return [(*stop, b) for stop in carrying(a, b + UP, b)]
+
+
+MOVING = moving, {0: "reach", 2: "lift", 4: "carry", 5: "lower", 7: "leave"}
+CUBE_AND_TARGET = HAND + body("cube") + body("target")
+
+
+def grips(plan):
+    return plan.positions[np.flatnonzero(np.diff(plan.positions[:, 3] > 0.5)), :3]
+
+
+def test_a_tool_is_put_back_where_it_was_taken_from():
+    def stops(a, b):
+        return [(*stop, b) for stop in carrying(a, b + UP, a + UP, a)]
+
+    planner = planner_of(*takes(stops, {0: "take", 4: "use", 5: "return"}, CUBE_AND_TARGET))
+    plan = planner.plan(scene=Scene({"cube": A, "target": B}))
+    assert grips(plan) == pytest.approx(np.array([A, A]), abs=0.002)
+    late = planner.plan(["return"], scene=Scene({"cube": B + UP, "target": B}))
+    assert "does not know where 'cube' was taken from" in late.notes[0]
+
+
+def test_a_turned_drawer_is_pulled_along_its_rail():
+    def drawer(yaw):
+        return 0.2 * np.array([np.cos(yaw), np.sin(yaw), 0]), rotations.exp(np.array([0, 0, yaw]))
+
+    def stops(a, b):
+        rail, turn = drawer(5 * (b[1] - 0.2))
+        pulled = [(a, 0, a), (a, 1, a), (a - rail, 1, a - rail), (a - rail, 0, a - rail)]
+        return [(*stop, turn) for stop in [(HOME, 0, a), *pulled, (HOME, 0, a - rail)]]
+
+    channels = HAND + body("handle", ("vector", "quaternion"))
+    planner = planner_of(*takes(stops, {0: "reach", 2: "pull", 3: "leave"}, channels))
+    rail, turn = drawer(0.45)
+    plan = planner.plan(scene=Scene({"handle": [*A, *turn]}))
+    assert grips(plan)[1] == pytest.approx(A - rail, abs=0.002)
+    held = plan.positions[plan.positions[:, 3] > 0.5, :3]
+    assert np.linalg.norm(np.cross(held - A, rail / 0.2), axis=1).max() < 0.002
+
+
+def test_a_plan_from_just_after_the_grasp_keeps_hold_and_lifts():
+    state = {**dict(zip("xyz", A, strict=True)), "grip": 1}
+    scene = Scene({"cube": A, "target": B}, state)
+    plan = planner_of(*takes(*MOVING, CUBE_AND_TARGET)).plan(to="leave", scene=scene)
+    assert grips(plan) == pytest.approx(B[None], abs=0.002)
+    assert plan.positions[np.argmax(plan.positions[:, 1] > A[1] + 0.02), 2] > 0.12
+
+
+def test_the_hand_lines_up_above_a_moved_goal_before_it_descends():
+    def stops(a, _):
+        return [stop[:2] for stop in moving(a, np.array([0.5, 0.2, 0.02]))]
+
+    plan = planner_of(*takes(stops, MOVING[1], HAND)).plan(goals={"lower": [*B, 0]})
+    descent = plan.positions[plan.segments[3].start : plan.segments[3].stop]
+    assert np.abs(descent[:, :2] - B[:2]).max() < 0.002
+
+
+def test_one_demonstration_that_went_elsewhere_does_not_undo_a_tie():
+    demos, labellings = takes(*MOVING, CUBE_AND_TARGET)
+    demos[2].values[:, -3:] += (0.4, -0.3, 0)
+    plan = planner_of(demos, labellings).plan(scene=Scene({"cube": A, "target": B}))
+    assert grips(plan) == pytest.approx(np.array([A, B]), abs=0.002)
+
+
+def test_a_grasp_that_fell_in_a_gap_of_the_recording_is_not_learned_from():
+    demos, _ = takes(*MOVING, CUBE_AND_TARGET)
+    seen = np.abs(demos[0].times - 3) > 0.9
+    demos[0] = replace(demos[0], times=demos[0].times[seen], values=demos[0].values[seen])
+    cuts = [np.searchsorted(demo.times, (0, 2.9, 5)) for demo in demos]
+    labels = [labelling(d, zip(at, "abc", strict=True)) for d, at in zip(demos, cuts, strict=True)]
+    plan = planner_of(demos, labels).plan(scene=Scene({"cube": A, "target": B}))
+    assert plan.positions[:, 2].min() > 0.017
+
+
+def recorded(demos):
+    return [
+        dict(zip(["time", *d.channel_names], [d.times, *d.values.T], strict=True)) for d in demos
+    ]
+
+
+def test_a_cube_that_the_hand_hides_is_still_grasped_where_it_lay():
+    demos, _ = takes(*MOVING, CUBE_AND_TARGET)
+    for demo in demos:
+        hidden = np.linalg.norm(demo.values[:, :3] - demo.values[:, 4:7], axis=1) < 0.05
+        demo.values[hidden, 4:7] = np.nan
+    plan = kineme.learn(recorded(demos)).plan(scene=Scene({"cube": A, "target": B}))
+    assert grips(plan) == pytest.approx(np.array([A, B]), abs=0.003)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 10])
+def test_a_trackers_dropouts_do_not_reach_the_plan(rows):
+    demos, _ = takes(*MOVING, CUBE_AND_TARGET)
+    clean = kineme.learn(recorded(demos))
+    assert "leaps" not in str(clean.labels.notes)
+    for number, demo in enumerate(demos):
+        demo.values[30 + 60 * number :][:rows, :3] = 0
+    library = kineme.learn(recorded(demos))
+    assert "leaps away and back" in str(library.labels.notes)
+    assert library.planner.envelope.low == pytest.approx(clean.planner.envelope.low, abs=1e-3)
+    speeds = [np.abs(each.plan().velocities[:, :3]).max() for each in (library, clean)]
+    assert speeds[0] < 1.3 * speeds[1]
+
+
+def test_beside_joints_a_body_that_waits_is_an_object_and_one_that_follows_is_the_hand():
+    demos, _ = takes(*MOVING, CUBE_AND_TARGET)
+    noise = np.random.default_rng(0).normal(0, 1e-4, (len(demos[0]), 9))
+    names = ["q1", "q2", "q3", *(f"{body}_{a}" for body in ("kuka", "sponge") for a in "xyz")]
+    tables = [
+        (np.c_[2 * d.values[:, :3], d.values[:, [0, 1, 2, 4, 5, 6]]] + noise).T for d in demos
+    ]
+    channels = kineme.read([dict(zip(names, table, strict=True)) for table in tables])[0].channels
+    assert [c.role for c in channels[::3]] == [Role.JOINT, Role.POSITION, Role.OBJECT_POSITION]
