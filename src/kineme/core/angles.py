@@ -56,8 +56,10 @@ def rewound(paths: Sequence[Floats], groups: Sequence[Group]) -> list[Floats]:
 def matched(rows: Floats, like: Floats, groups: Sequence[Group]) -> Floats:
     """Return (T, D) rows whose orientations and joints are wound as in a (D,) row near them."""
     rows = respelled(rows, like, groups)
-    if np.abs(rows[0] - like).max() > np.pi and whole_turns(rows[:1], like[None], groups).any():
-        rows -= whole_turns(_landmarks(rows), like[None], groups)
+    for group in (group for group in groups if group.role is Role.JOINT):
+        first, usual = rows[0].take(group.columns), like.take(group.columns)
+        if np.abs(first - usual).max() > _full_turn(np.abs(usual).max()) / 2:  # mostly it is not
+            rows -= whole_turns(_landmarks(rows), like[None], [group])
     return rows
 
 

@@ -83,19 +83,22 @@ def _load(path: Path, share: Sequence[tuple[str, str]]) -> list[Table | Skipped]
             except UnreadableError as error:
                 skipped.append(Skipped(name, str(error)))
     tables = []
-    for (names, notes), run in groupby(episodes, lambda e: ([n for n, _ in e.blocks], e.notes)):
+    for (_, notes), run in groupby(episodes, lambda e: ([n for n, _ in e.blocks], e.notes)):
         alike = list(run)
         ends = list(accumulate(len(episode.blocks[0][1]) for episode in alike))
         cut = list(map(Episode, [episode.name for episode in alike], [0, *ends], ends))
-        grid = Grid(
-            [(own, np.concatenate([e.blocks[i][1] for e in alike])) for i, own in enumerate(names)]
-        )
+        grid = Grid(alike[0].blocks if len(alike) == 1 else _end_to_end(alike))
         aloha = any(name.startswith("observations/qpos") for name in grid.names)
         origin = str(path) if len(alike) == len(share) else f"{alike[0].name} in {path}"
         tables.append(
             Table(origin, grid, cut, None, _ALOHA_RATE if aloha else rate, order, notes=notes)
         )
     return [*tables, *skipped]
+
+
+def _end_to_end(episodes: Sequence[_Recorded]) -> list[Block]:
+    fields = zip(*(episode.blocks for episode in episodes), strict=True)
+    return [(own[0][0], np.concatenate([values for _, values in own])) for own in fields]
 
 
 def _read(group: Any) -> tuple[list[Block], tuple[str, ...]]:

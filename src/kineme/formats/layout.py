@@ -69,6 +69,8 @@ class Layout:
         timed, rate = times is not None or rate is not None, rate or self.options.assumed_rate
         flawed = _episodes_with(suspect_rows(values, self.channels), table, 0)
         stalled = _episodes_with([] if times is None else clock.stalled_rows(times), table, 1)
+        # Views of a few episodes would keep the whole table alive.
+        few = 2 * sum(episode.stop - episode.start for episode in table.episodes) < len(values)
 
         def demonstration(episode: Episode, flawed: bool, stalled: bool) -> Demonstration:
             name, start, stop, task = episode
@@ -83,8 +85,7 @@ class Layout:
                 origin, said = table.epoch + zero, (*said, note)
             else:
                 elapsed, origin = times[start:stop] - times[start], table.epoch + times[start]
-            # A view would keep the whole table alive for as long as one episode is.
-            own = values if stop - start == len(values) else values[start:stop].copy()
+            own = values[start:stop].copy() if few else values[start:stop]
             if flawed:
                 said += tuple(repair(elapsed, own, self.channels))
             return Demonstration(
