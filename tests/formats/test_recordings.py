@@ -92,6 +92,8 @@ def test_episode_numbers_may_start_over_but_not_be_mixed():
         pd.DataFrame({"traj_id": np.repeat([0, 1, 0, 1], 9), "x": np.sin(range(36))})
     )
     assert [len(demo) for demo in demos] == [9] * 4
+    moves = {"time": np.arange(36), "trajectory_id": np.repeat(range(4), 9), "x": np.sin(range(36))}
+    assert len(kineme.read(moves)) == 1
     with pytest.raises(KinemeError, match="Sort them by trial"):
         kineme.read({"trial": np.tile([0, 1], 18), "x": np.sin(range(36))})
 

@@ -81,3 +81,9 @@ def test_a_constant_column_does_not_speak_for_the_gripper(commands):
 def test_two_tools_on_one_hand_each_switch_in_their_turn():
     found = carrying([(0, 0, 0, 1, 1, 1, 1), (0, 0, 0, 0, 0, 9, 9)], commands=(0, 1))
     assert found == pytest.approx(np.array([[0, 1, 1], [0, 0, 9]]), abs=0.05)
+
+
+def test_a_lone_demonstration_tells_a_wide_object_from_a_wobbling_trigger():
+    wide = np.select([TIMES < 1, TIMES < 4, TIMES < 7], [0, 80, 64], 80)
+    assert [event.rises for event in events(wide)] == [True, False, True]
+    assert len(events((np.abs(TIMES - 5) < 2) + 0.035 * np.sin(2 * TIMES))) == 2

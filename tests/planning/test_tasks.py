@@ -8,7 +8,9 @@ import pytest
 import kineme
 from kineme.core import rotations
 from kineme.core.channels import AXES, Channel, Role
-from kineme.planning import Scene
+from kineme.core.records import Demonstration
+from kineme.library.spikes import without_spikes
+from kineme.planning import Scene, Step
 from tests.planning.tasks import XYZ, labelling, planner_of, through
 
 HAND = (*XYZ, Channel("grip", Role.GRIPPER, command=True))
@@ -64,6 +66,12 @@ def test_a_tool_is_put_back_where_it_was_taken_from():
     assert "does not know where 'cube' was taken from" in late.notes[0]
 
 
+def test_a_release_that_no_object_explains_is_pointed_out():
+    demos = takes(lambda a, b: carrying(a, b + UP, b), MOVING[1], HAND + body("cube"))
+    (note,) = planner_of(*demos).plan(scene=Scene({"cube": A})).notes
+    assert "(lower) works the gripper at the average" in note
+
+
 def test_a_turned_drawer_is_pulled_along_its_rail():
     def drawer(yaw):
         return 0.2 * np.array([np.cos(yaw), np.sin(yaw), 0]), rotations.exp(np.array([0, 0, yaw]))
@@ -88,6 +96,37 @@ def test_a_plan_from_just_after_the_grasp_keeps_hold_and_lifts():
     plan = planner_of(*takes(*MOVING, CUBE_AND_TARGET)).plan(to="leave", scene=scene)
     assert grips(plan) == pytest.approx(B[None], abs=0.002)
     assert plan.positions[np.argmax(plan.positions[:, 1] > A[1] + 0.02), 2] > 0.12
+
+
+@pytest.mark.parametrize(
+    ("state", "step"),
+    [
+        ((*A,), Step("lift")),
+        ((*(A + UP / 2), 1), Step("lift")),
+        ((*A, 1), Step("lift", via={0.8: {"z": 0.1}})),
+    ],
+    ids=["no gripper given", "closed on nothing", "with a via point"],
+)
+def test_a_grasp_is_not_skipped_on_a_guess(state, step):
+    scene = Scene({"cube": A, "target": B}, dict(zip([*"xyz", "grip"], state, strict=False)))
+    plan = planner_of(*takes(*MOVING, CUBE_AND_TARGET)).plan([step], scene=scene)
+    assert grips(plan)[-1] == pytest.approx(A, abs=0.002)
+
+
+def test_after_a_second_grasp_the_move_is_from_there():
+    def stops(a, _):
+        out = a - (0.2, 0, 0)
+        opening = [(HOME, 0, a), (a, 0, a), (a, 1, a), (out, 1, out), (out, 0, out), (HOME, 0, out)]
+        return [*opening, (out, 0, out), (out, 1, out), (a, 1, a), (a, 0, a), (HOME, 0, a)]
+
+    cuts = {0: "reach", 2: "open", 4: "regrasp", 7: "close"}
+    planner = planner_of(*takes(stops, cuts, HAND + body("handle")))
+    assert grips(planner.plan(scene=Scene({"handle": A})))[-1] == pytest.approx(A, abs=0.002)
+
+
+def test_a_deeper_goal_does_not_lower_the_travel_before_it():
+    plan = planner_of(*takes(*MOVING, CUBE_AND_TARGET)).plan(goals={"lower": {"z": -0.03}})
+    assert plan.positions[plan.segments[3].start, 2] == pytest.approx(0.14, abs=0.002)
 
 
 def test_the_hand_lines_up_above_a_moved_goal_before_it_descends():
@@ -122,13 +161,15 @@ def recorded(demos):
     ]
 
 
-def test_a_cube_that_the_hand_hides_is_still_grasped_where_it_lay():
+def test_a_cube_that_the_hand_hides_is_still_grasped_and_followed():
     demos, _ = takes(*MOVING, CUBE_AND_TARGET)
     for demo in demos:
         hidden = np.linalg.norm(demo.values[:, :3] - demo.values[:, 4:7], axis=1) < 0.05
         demo.values[hidden, 4:7] = np.nan
-    plan = kineme.learn(recorded(demos)).plan(scene=Scene({"cube": A, "target": B}))
-    assert grips(plan) == pytest.approx(np.array([A, B]), abs=0.003)
+    on_top = Step(objects={"cube": "second", "target": "cube"}, offsets={"target": (0, 0, 0.04)})
+    scene = Scene({"cube": A, "target": B, "second": A + np.array([-0.1, 0.1, 0])})
+    plan = kineme.learn(recorded(demos)).plan([Step(), on_top], scene=scene)
+    assert grips(plan)[[0, 1, 3]] == pytest.approx(np.array([A, B, B + UP / 3]), abs=0.003)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 10])
@@ -145,6 +186,12 @@ def test_a_trackers_dropouts_do_not_reach_the_plan(rows):
     assert speeds[0] < 1.3 * speeds[1]
 
 
+def test_a_brief_step_of_a_command_is_no_dropout():
+    press = np.where(np.abs(np.arange(200) - 100) < 8, 0.02, 0.06)[:, None]
+    demo = Demonstration("a", np.arange(200) / 50, press, (Channel("z", Role.POSITION, True),))
+    assert without_spikes(demo) is demo
+
+
 def test_beside_joints_a_body_that_waits_is_an_object_and_one_that_follows_is_the_hand():
     demos, _ = takes(*MOVING, CUBE_AND_TARGET)
     noise = np.random.default_rng(0).normal(0, 1e-4, (len(demos[0]), 9))
@@ -154,3 +201,10 @@ def test_beside_joints_a_body_that_waits_is_an_object_and_one_that_follows_is_th
     ]
     channels = kineme.read([dict(zip(names, table, strict=True)) for table in tables])[0].channels
     assert [c.role for c in channels[::3]] == [Role.JOINT, Role.POSITION, Role.OBJECT_POSITION]
+
+
+def test_a_tool_that_stands_while_the_wrist_turns_is_no_object():
+    stops = [(0, 0, 0, 0, 0), (1, 0, 1, 1, 0), (1, 2, 1, 1, 0), (1, 0, 1, 1, 0), (0, 0, 0, 0, 0)]
+    values = through("a", stops, "a")[0].values
+    names = ["q1", "q2", "screwdriver_x", "screwdriver_y", "screwdriver_z"]
+    assert kineme.read(dict(zip(names, values.T, strict=True)))[0].channels[2].role is Role.POSITION

@@ -162,7 +162,7 @@ def _table(fields: dict[str, Any], origin: str, name: str, prefix: str) -> Table
     grid = Grid([block(key, np.asarray(fields[key])[:rows]) for key in kept])
     episodes = cut(ends, len(grid), lambda n: f"{prefix}demo_{n}") if ends else []
     for title in grid.names:
-        if not episodes and (word := episode_word(title)):
+        if not episodes and (word := episode_word(title, grid.names)):
             episodes = cut_by(grid.column(title), word, prefix)
     rate = next((rate for rate in rates if 0 < rate < 1e9), None)
     return Table(origin, grid, episodes or [Episode(name, 0, len(grid))], rate=rate, notes=notes)

@@ -237,7 +237,10 @@ def _find_copies(channels: list[Channel], sample: Floats) -> None:
 
 
 def _find_objects(channels: list[Channel], sample: Floats) -> None:
-    """Take an unknown body for an object if it lies still at times when the joints move fast."""
+    """Take an unknown body for an object if it waits for the arm's first move, and at other times.
+
+    A tool's position also waits while only the wrist turns, but seldom from the start.
+    """
     joints = [i for i, c in enumerate(channels) if c.role == Role.JOINT and not c.command]
     for group in groups(channels) if joints and len(sample) > 10 * _LAG else ():
         said = words(channels[group.columns[0]].name)
@@ -246,7 +249,14 @@ def _find_objects(channels: list[Channel], sample: Floats) -> None:
         moves = sample[_LAG:] - sample[:-_LAG]
         arm, own = (np.linalg.norm(moves[:, each], axis=1) for each in (joints, group.columns))
         slow, fast = np.quantile(arm, (0.2, 0.6))
-        if np.quantile(own[arm >= fast], 0.1) <= np.median(own[arm <= slow]):
+        noise = np.median(own[arm <= slow])
+        gone, strayed = (
+            np.linalg.norm(sample[:, each] - sample[0, each], axis=1)
+            for each in (joints, group.columns)
+        )
+        first_move = strayed[: np.argmax(gone >= gone.max() / 3) + 1]
+        waits = first_move.max() <= max(0.05 * strayed.max(), 4 * noise)
+        if waits and np.quantile(own[arm >= fast], 0.1) <= noise:
             for column, channel in enumerate(channels):
                 if channel.role in OF_OBJECT and channel.part == group.part:
                     channels[column] = replace(channel, role=OF_OBJECT[channel.role])

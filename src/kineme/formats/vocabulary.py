@@ -1,6 +1,7 @@
 """The words that robot people put in channel names."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 
@@ -68,7 +69,6 @@ FILLER = STATE | POSITION | ROTATION | COMMAND | TOOL | FORCE | EFFORT | UNIT
 FILLER |= _set("pose poses field transform transforms data stamped")
 """Words that say what is measured, and not of which body."""
 
-_EPISODE = _set("episode demo demonstration trial traj trajectory rollout")
 _PLACED = _set("position positions pose orientation translation rotation")
 _RATES_AND_LOADS = VELOCITY | EFFORT | FORCE
 _ASIDES = _set("header temperature temperatures extrinsics intrinsics annotation timestamp")
@@ -105,10 +105,15 @@ def side(name: str) -> str:
     return {"l": "left", "r": "right"}.get(found[1], found[1].replace(" ", "")) if found else ""
 
 
-def episode_word(name: str) -> str:
-    """Return `trial` for a column such as `trial_id`, which may tell episodes apart."""
+def episode_word(name: str, beside: Iterable[str]) -> str:
+    """Return `trial` for a column such as `trial_id`, which may tell episodes apart.
+
+    Where a clock is `beside` it, a `trajectory_id` counts a controller's moves within one episode.
+    """
     said = "".join(word for word in words(name) if word not in ("id", "index", "idx", "name"))
-    return said if said in _EPISODE else ""
+    if said in ("traj", "trajectory") and not any(CLOCK & set(words(other)) for other in beside):
+        return said
+    return said if said in ("episode", "demo", "demonstration", "trial", "rollout") else ""
 
 
 def is_bookkeeping(name: str) -> bool:

@@ -12,6 +12,7 @@ from kineme.core.records import Demonstration
 _PLACES = (Role.JOINT, Role.POSITION, Role.OBJECT_POSITION)
 _OVER_FAST_STEPS = 8
 _LEAST_SHARE = 0.05  # Of the range.
+_FEWEST_UPDATES = 40
 _LONGEST = 0.5  # Seconds.
 
 
@@ -20,7 +21,8 @@ def without_spikes(demo: Demonstration) -> Demonstration:
     values = demo.values
     for group in groups(demo.channels):
         columns = np.array(group.columns)
-        if group.role in _PLACES and (wild := _wild(demo.times, values[:, columns])).any():
+        measured = group.role in _PLACES and not group.command  # A command may well step.
+        if measured and (wild := _wild(demo.times, values[:, columns])).any():
             values = values.copy()
             sound = values[~wild][:, columns]
             values[np.ix_(np.flatnonzero(wild), columns)] = interpolate(
@@ -32,7 +34,8 @@ def without_spikes(demo: Demonstration) -> Demonstration:
 def _wild(times: Floats, places: Floats) -> Bools:
     wild = np.zeros(len(times), dtype=bool)
     steps = np.linalg.norm(np.diff(places, axis=0, prepend=places[:1]), axis=1)
-    fast = np.sort(steps)[len(steps) * 19 // 20]
+    updates = np.sort(steps[steps > 0])  # A slow sensor repeats its readings.
+    fast = updates[len(updates) * 19 // 20] if len(updates) > _FEWEST_UPDATES else 0
     least = max(_OVER_FAST_STEPS * fast, _LEAST_SHARE * np.linalg.norm(np.ptp(places, axis=0)))
     leaps = np.flatnonzero(steps > least)
     for away, back in pairwise(leaps):

@@ -37,7 +37,11 @@ def lined_up(
             if arrives and before and surfaces.faced_by(change):
                 sizes = np.linalg.norm(weights * [change, before.change], axis=1)
                 if sizes[0] < sizes[1]:
-                    aims[before.step][before.leg] = {c: x - change[c] for c, x in goal.items()}
+                    aim = {column: value - change[column] for column, value in goal.items()}
+                    along = int(np.argmax(np.abs(change) * weights))
+                    if along in goal and (goal[along] - origin[along]) * change[along] > 0:
+                        del aim[along]  # To go deeper is no reason to travel lower.
+                    aims[before.step][before.leg] = aim
             if leg.switch or arrives:
                 before = None
             elif not leg.still:

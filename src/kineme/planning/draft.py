@@ -31,6 +31,10 @@ _LEAST_POINTS, _MOST_POINTS = 21, 1_000_000
 _LEAST_LEG = 0.2  # Seconds.
 _MOST_VALUES = 50_000_000
 _TOO_FAST = 1.2
+_UNEXPLAINED = (
+    "Step {} ({}) works the gripper at the average of places that differed, and that no object "
+    "explains. Give a goal to choose the place."
+)
 _FORGOTTEN = (
     "The plan does not know where {!r} was taken from, so it moves it as the demonstrations did on "
     "average. Give a goal, or plan from before the grasp."
@@ -47,7 +51,8 @@ class Draft:
         self._row = row
         self._steps: list[tuple[str, int]] = []  # Each one's skill and last stroke.
         self._notes: list[str] = []
-        self._placed = False
+        self._placed = False  # Whether a goal or an object put the hand where it is.
+        self._averaged = False  # Whether it is at a mean of places that differed widely.
 
     def add(
         self, step: Step, skill: Skill, use: Use, follows: bool, aims: dict[int, Goal], first: int
@@ -73,6 +78,10 @@ class Draft:
         if skill.periodic and not follows:
             self._approach(step, use)
 
+        if first:
+            self._notes.append(
+                f"The state lies part-way through {use.skill}, so it goes on from there."
+            )
         origin, phase, moves = start.row, use.legs[first - 1].phase if first else 0.0, []
         for index, (leg, path) in list(enumerate(zip(use.legs, paths, strict=True)))[first:]:
             # A pattern moves as a whole with its start, and does not slide back as it goes.
@@ -89,6 +98,10 @@ class Draft:
                 path = enter(path, origin, last, skill.primitive.period / durations[index])
             if aim := goal if goal and index >= use.arrival else aims.get(index):
                 end, self._placed = self._stage.set(end, aim), True
+            if self._placed or not relative:
+                self._averaged = not self._placed and self._stage.unexplained(leg.end)
+            if leg.switch and self._averaged:
+                self._notes.append(_UNEXPLAINED.format(len(self._steps) + 1, use.skill))
             shares = {(at - phase) / (leg.phase - phase): values for at, values in via.items()}
             points, pinned, least = self._bender.bend(path, leg, origin, end, shares)
             self._stage.carry(points, leg.carried, step)

@@ -73,11 +73,19 @@ def sensitivity(demos: Sequence[Demonstration], gripper: Gripper) -> Floats:
         decides[gripper.commands :] = False
     unit = decides / np.where(decides, span, 1)
 
-    def agreement(share: float) -> tuple[int, int]:
+    def patterns(share: float) -> Counter[tuple[bool, ...]]:
         tried = demos[:: -(-len(demos) // _MOST_TRIED)]
         found = (find_events(demo, 0, gripper, unit / share) for demo in tried)
-        patterns = Counter(tuple(event.rises for event in events) for events in found)
-        return max((count * bool(pattern), len(pattern)) for pattern, count in patterns.items())
+        return Counter(tuple(event.rises for event in events) for events in found)
+
+    votes = {share: patterns(share) for share in _SHARES}
+
+    def agreement(share: float) -> tuple[int, int]:
+        own = votes[share]
+        if len(demos) == 1:  # A lone demonstration can only agree with itself at other shares.
+            others = sum(own == other for other in votes.values())
+            return others * bool(next(iter(own))), 0
+        return max((count * bool(pattern), len(pattern)) for pattern, count in own.items())
 
     return unit / max(_SHARES, key=agreement)
 

@@ -31,7 +31,7 @@ DISAGREE = (
     "The scene and the goals move the hand's pose. The joint columns follow it only with a robot "
     "model (--robot)."
 )
-_THERE = 0.1  # Share of the demonstrated range.
+_THERE = 0.03  # Share of the demonstrated range.
 _USUAL_PLACE = 0.25
 
 
@@ -211,7 +211,8 @@ class Planner:
     ) -> tuple[float, int]:
         """Return how far a state is from a use, grippers included, and the leg to begin with.
 
-        That is the first leg, unless the robot stands just after a grasp or release within it.
+        That is the first leg, unless the state shows that a gripper has switched since, and lies
+        just where it did so. A step with a goal or via points is planned whole.
         """
         if not state:
             return 0.0, 0
@@ -220,8 +221,10 @@ class Planner:
             ranges = (self.envelope.high - self.envelope.low)[gripper.columns]
             if self.envelope.switches[gripper.columns].any():
                 weights[gripper.columns] = 1 / np.where(ranges > 0, ranges, np.inf)
+        usual = self._start(use, 0, step, stage.aside())
+        switched = np.linalg.norm(stage.towards(usual, state) * self.envelope.switches) > 1
         entries = []
-        for leg in range(len(use.legs)):
+        for leg in range(len(use.legs) if switched and step.goal is None and not step.via else 1):
             start = self._start(use, leg, step, stage.aside())
             gap = np.linalg.norm(stage.towards(start, state) * weights)
             # An object in the hand is beside it anywhere, so its usual place counts a little too.

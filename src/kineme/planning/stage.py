@@ -102,6 +102,10 @@ class Stage:
                 self._former[tie.object] = found
         return bool(ties)
 
+    def unexplained(self, anchor: Anchor) -> bool:
+        """Tell whether a scene's objects leave open a place that varied in the demonstrations."""
+        return bool(self._given) and not anchor.ties and anchor.scatter > _MOVED
+
     def forgotten(self, anchor: Anchor) -> list[str]:
         """Name the objects whose former place an anchor needs, though this plan never saw it."""
         needed = (tie.object for tie in anchor.ties if tie.former and self._given)

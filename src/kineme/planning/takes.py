@@ -12,6 +12,7 @@ from kineme.planning.anatomy import Anatomy
 from kineme.planning.envelope import TICK, Envelope
 from kineme.planning.graph import skills_of
 from kineme.planning.gripper import Event, find_events
+from kineme.planning.hidden import with_hidden_moves
 
 _ENOUGH = 3
 _GAP_STEPS = 5
@@ -38,6 +39,7 @@ class Take:
             for event in find_events(demo, index, gripper, envelope.switches[gripper.columns])
         ]
         cuts = [*(segment.start for segment in labelling.segments), len(demo) - 1]
+        demo = with_hidden_moves(anatomy, demo, events)
         return cls(demo, skills_of(labelling), cuts, events, envelope.weights)
 
     @cached_property

@@ -3,7 +3,7 @@
 A pose is a position, followed by a quaternion (w, x, y, z) if one was recorded.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from math import comb
 
@@ -17,7 +17,8 @@ from kineme.planning.anatomy import Anatomy
 POSE_SIZE = 7
 _CHANCE = 0.01
 _LOOSEST_TIE = 0.6
-_SLIP = 0.35
+SLIP = 0.35
+"""The share of a hand's travel by which an object that it carries may stray from it."""
 
 
 @stored("tie")
@@ -71,7 +72,7 @@ def moved_together(anatomy: Anatomy, before: Floats, after: Floats) -> dict[str,
     """Return the objects that went along with a hand between (N, D) rows, and with which hand."""
     moves, carriers = after - before, {}
     for name, body in anatomy.objects.items():
-        least = _SLIP
+        least = SLIP
         for index, hand in enumerate(anatomy.hands):
             if len(hand.position) == len(body.position):
                 travel = np.linalg.norm(moves[:, hand.position], axis=1).sum()
@@ -82,18 +83,18 @@ def moved_together(anatomy: Anatomy, before: Floats, after: Floats) -> dict[str,
 
 
 def learn_ties(
-    anatomy: Anatomy, rows: Floats, brought: Collection[str], origins: Floats | None = None
+    anatomy: Anatomy, rows: Floats, brought: Collection[str], grasps: Mapping[str, Floats]
 ) -> tuple[Tie, ...]:
     """Tie each hand to the object that best explains where it was in (N, D) rows, if any does.
 
     An object that the hand has `brought` explains nothing. Failing any other, its former pose may,
-    if `origins` give (N, D) rows from before it was moved.
+    if `grasps` gives the (N, D) rows at which it was taken.
     """
     ties = []
     for index, hand in enumerate(anatomy.hands if len(rows) > 1 else ()):
         size, fits = len(hand.position), []
         for name, body in anatomy.objects.items():
-            poses = origins if name in brought else rows
+            poses = grasps.get(name) if name in brought else rows
             if poses is not None and len(body.position) == size:
                 places, tie = _fit(index, name, rows[:, hand.pose], poses[:, body.pose], size)
                 if _clearly_closer(places, rows[:, hand.position]):

@@ -234,19 +234,27 @@ class _Learner:
     def _ties(
         self, moments: list[_Moment], carried: Iterable[str] = (), formerly: bool = False
     ) -> tuple[Tie, ...]:
-        """Tie the hands to objects, and `formerly` also to where those in hand lay at first."""
+        """Tie the hands to objects, and `formerly` also to where those in hand were taken from."""
         if not (self.anatomy.objects and self.anatomy.hands):
             return ()
+        brought, (model, now) = {*carried, *self._brought(moments)}, moments[0]
+        grasps: dict[str, Floats] = {}
+        for row, index in sorted(((e.row, i) for i, e in enumerate(model.events)), reverse=True):
+            if formerly and row < now and brought > grasps.keys():
+                switch = [(take, take.events[index].row) for take, _ in moments]
+                lying = brought - self._brought(switch) - grasps.keys()
+                grasps |= dict.fromkeys(lying, _rows(switch))
+        return learn_ties(self.anatomy, _rows(moments), brought, grasps)
+
+    def _brought(self, moments: list[_Moment]) -> set[str]:
+        """Name the objects that came here with a hand, from where it last was elsewhere."""
         earlier = []
         for take, row in moments:
             times = take.demo.times
             past = take.demo.values[np.searchsorted(times, times[row] - _MEMORY) : row + 1]
             away = np.linalg.norm((past - past[-1]) * self.weights, axis=1) > _AWAY
             earlier.append(past[np.flatnonzero(away).max(initial=0)])
-        rows = _rows(moments)
-        brought = {*carried, *moved_together(self.anatomy, np.array(earlier), rows)}
-        origins = _rows([(take, 0) for take, _ in moments]) if formerly else None
-        return learn_ties(self.anatomy, rows, brought, origins)
+        return set(moved_together(self.anatomy, np.array(earlier), _rows(moments)))
 
 
 def _rows(moments: list[_Moment]) -> Floats:
