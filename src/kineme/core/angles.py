@@ -50,7 +50,7 @@ def rewound(paths: Sequence[Floats], groups: Sequence[Group]) -> list[Floats]:
     marks = np.array([_landmarks(rows) for rows in paths])
     like = np.take_along_axis(marks, np.abs(marks[:, :1]).argmin(axis=0)[None], axis=0)[0]
     turns = whole_turns(marks, like, groups)
-    return [rows - own for rows, own in zip(paths, turns, strict=True)]
+    return [rows - own if own.any() else rows for rows, own in zip(paths, turns, strict=True)]
 
 
 def matched(rows: Floats, like: Floats, groups: Sequence[Group]) -> Floats:

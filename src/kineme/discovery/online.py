@@ -103,7 +103,7 @@ class _Framer:
 
     def __init__(self, model: SkillModel) -> None:
         self.rows, self.elapsed = 0, 0.0
-        self._signals, self._width = model.signals, len(model.channels)
+        self._signals = model.signals
         names = [channel.name for channel in model.channels]
         self._columns = [names.index(name) for name in model.signals.names]
         self._channels, self._groups = model.channels, groups(model.channels)
@@ -113,8 +113,8 @@ class _Framer:
     def push(self, time: float, values: ArrayLike) -> list[Floats]:
         """Return the frames that a sample completes."""
         sample = as_floats(values, "The sample")
-        if sample.shape != (self._width,):
-            raise KinemeError(f"A sample needs {self._width} values, not shape {sample.shape}.")
+        if sample.shape != (width := len(self._channels),):
+            raise KinemeError(f"A sample needs {width} values, not shape {sample.shape}.")
         if not np.isfinite(time) or (self.rows and time - self._began <= self.elapsed):
             raise KinemeError(f"Times must increase, but sample {self.rows} has {time}.")
         if not self.rows:

@@ -112,9 +112,8 @@ class Signals:
             ) from None
         count = max(round(demo.duration / self.step), 1)
         values = self.wound(demo.values, demo.channels)
-        return (
-            frame_means(demo.times, values, columns, self.step, count) - self.offset
-        ) / self.scale
+        means = frame_means(demo.times, values, columns, self.step, count)
+        return (means - self.offset) / self.scale
 
     def _paced(self, demos: Sequence[Demonstration]) -> "Signals":
         """Shorten the frames until they resolve the motion, or the rows run out."""

@@ -18,7 +18,7 @@ LARGEST_RADIANS = 2 * np.pi + 0.01
 _ALIKE, _MIRRORED = 0.7, 0.98
 """Correlations of a command with the state that lags it, and of a gripper's two fingers."""
 _SLIGHT_TURN = 0.5  # Radians. A larger one is no wrap, but perhaps the next episode.
-_LAG = 3  # Rows, which outlast a reading that a slower sensor repeats.
+_LAG = 3  # Rows over which a move is measured.
 _SWINGING = 0.55
 """A joint that swings to and fro spends about half of its time in its three fullest of 12 bins."""
 

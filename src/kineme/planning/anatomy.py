@@ -52,6 +52,7 @@ class Anatomy:
         expected: The remaining columns, such as forces, which only accompany the motion.
         stiffness: Those of them that hold a stiffness.
         quaternions: The columns of each quaternion.
+        linear: (D,) false for the hands' orientations, whose changes cannot be subtracted.
     """
 
     def __init__(self, chart: Chart) -> None:
@@ -74,6 +75,7 @@ class Anatomy:
         self.expected = sorted(set(range(len(channels))) - driven - set(self.held))
         self.stiffness = [i for i, c in enumerate(channels) if c.role is Role.STIFFNESS]
         self.quaternions = [list(group.columns) for group in every if group.form == "quaternion"]
+        self.linear = np.array([channel.role is not Role.ORIENTATION for channel in channels])
 
     def weights(self, ranges: Floats) -> Floats:
         """Return (D,) factors that turn a motion into a share of the demonstrated range."""

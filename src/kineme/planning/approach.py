@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kineme.core.arrays import Floats
+from kineme.planning.anatomy import Anatomy
 from kineme.planning.surfaces import Surfaces
-from kineme.planning.uses import Use
+from kineme.planning.uses import Leg, Use
 
 Goal = dict[int, float]
 """Values by column."""
@@ -20,7 +21,7 @@ class _Move(NamedTuple):
 
 
 def lined_up(
-    uses: Sequence[Use], goals: Sequence[Goal], surfaces: Surfaces
+    uses: Sequence[Use], goals: Sequence[Goal], anatomy: Anatomy, surfaces: Surfaces
 ) -> list[dict[int, Goal]]:
     """Return, for each step, goals for those of its legs that come before such an approach.
 
@@ -28,22 +29,29 @@ def lined_up(
     the two, or that move has a goal of its own.
     """
     aims: list[dict[int, Goal]] = [{} for _ in uses]
-    weights, before = surfaces.envelope.weights, None
+    before = None
     for step, (use, goal) in enumerate(zip(uses, goals, strict=True)):
         origin = use.start.row
+        places = {column: value for column, value in goal.items() if anatomy.linear[column]}
         for index, leg in enumerate(use.legs):
             change, origin = leg.end.row - origin, leg.end.row
-            arrives = bool(goal) and index == use.arrival
-            if arrives and before and surfaces.faced_by(change):
-                sizes = np.linalg.norm(weights * [change, before.change], axis=1)
-                if sizes[0] < sizes[1]:
-                    aim = {column: value - change[column] for column, value in goal.items()}
-                    along = int(np.argmax(np.abs(change) * weights))
-                    if along in goal and (goal[along] - origin[along]) * change[along] > 0:
-                        del aim[along]  # To go deeper is no reason to travel lower.
-                    aims[before.step][before.leg] = aim
+            arrives = bool(places) and index == use.arrival
+            if arrives and before:
+                aims[before.step][before.leg] = _aim(places, leg, change, before, surfaces)
             if leg.switch or arrives:
                 before = None
             elif not leg.still:
                 before = _Move(step, index, change)
     return aims
+
+
+def _aim(goal: Goal, leg: Leg, change: Floats, before: _Move, surfaces: Surfaces) -> Goal:
+    """Return where a leg should start to reach a goal, or nothing if it is no short approach."""
+    along = surfaces.faced_by(change)
+    sizes = np.linalg.norm(surfaces.envelope.weights * [change, before.change], axis=1)
+    if along is None or sizes[0] >= sizes[1]:
+        return {}
+    aim = {column: value - change[column] for column, value in goal.items()}
+    if along in goal and (goal[along] - leg.end.row[along]) * change[along] > 0:
+        del aim[along]  # To go deeper is no reason to travel lower.
+    return aim

@@ -7,7 +7,6 @@ import numpy as np
 
 from kineme.core import rotations
 from kineme.core.arrays import Floats, as_floats
-from kineme.core.channels import Role
 from kineme.core.errors import KinemeError
 from kineme.core.records import Segment, Trajectory
 from kineme.planning.anatomy import Anatomy
@@ -55,7 +54,14 @@ class Draft:
         self._averaged = False  # Whether it is at a mean of places that differed widely.
 
     def add(
-        self, step: Step, skill: Skill, use: Use, follows: bool, aims: dict[int, Goal], first: int
+        self,
+        step: Step,
+        skill: Skill,
+        use: Use,
+        follows: bool,
+        goal: Goal,
+        aims: dict[int, Goal],
+        first: int,
     ) -> None:
         """Append a step.
 
@@ -64,11 +70,12 @@ class Draft:
             skill: The primitive to bend.
             use: Its place in the task.
             follows: Whether it follows on as demonstrated. If not, it goes to its usual place.
+            goal: The `values` of the step's goal.
             aims: Where some of its legs end, by their index, for the sake of a later goal.
             first: The leg to begin with. The robot has done those before it.
         """
         self._stage.check(step)
-        goal, (start, grips) = self.values(step.goal), use.before(first)
+        start, grips = use.before(first)
         via = {number(at, "A via point's place"): self.values(v) for at, v in step.via.items()}
         if not all(0 < at < 1 for at in via):
             raise KinemeError("A via point's place must lie between 0 and 1.")
@@ -165,8 +172,7 @@ class Draft:
         """Point out a plan that starts, or ends a stroke, far outside the demonstrations."""
         low, high = self._envelope.low, self._envelope.high
         ends = np.array([*(stroke.points[0] for stroke in self._strokes), self._row])
-        turning = [channel.role is Role.ORIENTATION for channel in self._anatomy.channels]
-        beyond = self._envelope.beyond(ends) * np.where(turning, 0, self._envelope.weights)
+        beyond = self._envelope.beyond(ends) * self._envelope.weights * self._anatomy.linear
         row, column = np.unravel_index(beyond.argmax(), beyond.shape)
         if beyond[row, column] < FAR:
             return []
@@ -249,8 +255,7 @@ class Draft:
     def _ready(self, grips: tuple[Switch, ...]) -> None:
         """Bring each gripper to the state that a step starts with."""
         for gripper, grip in zip(self._anatomy.grippers, grips, strict=True):
-            change = self._row[gripper.columns] - grip.levels
-            if np.linalg.norm(change * self._envelope.switches[gripper.columns]) > 1:
+            if self._envelope.is_switch(self._row[gripper.columns] - grip.levels, gripper.columns):
                 self._switch(grip)
 
     def _approach(self, step: Step, use: Use) -> None:

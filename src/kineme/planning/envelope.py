@@ -54,6 +54,10 @@ class Envelope:
         speed = float(np.median(peaks)) / TICK
         return cls(low, high, weights, speed, switches, float(f"{rate:.3g}"))
 
+    def is_switch(self, change: Floats, columns: list[int] | slice = slice(None)) -> bool:
+        """Tell whether a change of some columns takes a gripper to another state."""
+        return bool(np.linalg.norm(change * self.switches[columns]) > 1)
+
     def beyond(self, values: Floats, columns: list[int] | slice = slice(None)) -> Floats:
         """Return by how much values of some columns lie outside their range, in their own units."""
         return np.maximum(np.maximum(self.low[columns] - values, values - self.high[columns]), 0)

@@ -163,8 +163,8 @@ class Planner:
             self._refuse_whole_turns(start, usual)
             draft = Draft(self._anatomy, self._surfaces, stage, start)
             for number in range(len(steps)):
-                goals.append(self._places_in(draft.values(steps[number].goal)))
-            aims = lined_up(uses, goals, self._surfaces)
+                goals.append(draft.values(steps[number].goal))
+            aims = lined_up(uses, goals, self._anatomy, self._surfaces)
             for number, (step, place, use) in enumerate(zip(steps, places, uses, strict=True)):
                 skill = use.variant or self.skills[self.graph.index(use.skill)]
                 if number:
@@ -172,15 +172,11 @@ class Planner:
                 else:  # A rhythm with a place of its own is not made wherever the robot stands.
                     placed = use.start.ties or not use.legs[0].relative
                     follows = not (skill.periodic and state and placed and step.goal is None)
-                draft.add(step, skill, use, follows, aims[number], 0 if number else first)
+                draft.add(step, skill, use, follows, goals[number], aims[number], first)
+                first = 0
         except KinemeError as error:
             raise KinemeError(f"Step {number + 1} ({steps[number].skill}): {error}") from error
         return draft
-
-    def _places_in(self, goal: dict[int, float]) -> dict[int, float]:
-        """Return a goal without its orientations, whose changes cannot be subtracted."""
-        channels = self._anatomy.channels
-        return {c: value for c, value in goal.items() if channels[c].role is not Role.ORIENTATION}
 
     def _start(self, use: Use, leg: int, step: Step, stage: Stage) -> Floats:
         """Return the row from which a leg of a use usually starts in a scene."""
@@ -221,16 +217,17 @@ class Planner:
             ranges = (self.envelope.high - self.envelope.low)[gripper.columns]
             if self.envelope.switches[gripper.columns].any():
                 weights[gripper.columns] = 1 / np.where(ranges > 0, ranges, np.inf)
-        usual = self._start(use, 0, step, stage.aside())
-        switched = np.linalg.norm(stage.towards(usual, state) * self.envelope.switches) > 1
         entries = []
-        for leg in range(len(use.legs) if switched and step.goal is None and not step.via else 1):
+        for leg in range(len(use.legs) if step.goal is None and not step.via else 1):
             start = self._start(use, leg, step, stage.aside())
-            gap = np.linalg.norm(stage.towards(start, state) * weights)
+            move = stage.towards(start, state)
+            gap = np.linalg.norm(move * weights)
             # An object in the hand is beside it anywhere, so its usual place counts a little too.
             shift = (self._anatomy.near(use.before(leg)[0].row, start) - start) * weights
             if not leg or gap < _THERE:
                 entries.append((float(gap + _USUAL_PLACE * np.linalg.norm(shift)), leg))
+            if not leg and not self.envelope.is_switch(move):
+                break
         return min(entries)
 
     def _moves_pose_alone(self, steps: list[Step], scene: Scene) -> bool:

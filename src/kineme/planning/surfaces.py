@@ -48,13 +48,12 @@ class Surfaces:
         places += [leg.end.row for leg in legs]
         low, high = np.min(places, axis=0), np.max(places, axis=0)
         gaps = np.array([contacts.min(axis=0) - low, high - contacts.max(axis=0)])
-        linear = [channel.role is not Role.ORIENTATION for channel in anatomy.channels]
-        return cls((gaps <= _AT_THE_EDGE * (high - low)) & linear, envelope)
+        return cls((gaps <= _AT_THE_EDGE * (high - low)) & anatomy.linear, envelope)
 
-    def faced_by(self, move: Floats) -> bool:
-        """Tell whether a (D,) move is mainly towards a surface."""
-        column = np.argmax(np.abs(move) * self.envelope.weights)
-        return bool(self.hard[int(move[column] > 0), column])
+    def faced_by(self, move: Floats) -> int | None:
+        """Return the main column of a (D,) move, if it leads towards a surface."""
+        column = int(np.argmax(np.abs(move) * self.envelope.weights))
+        return column if self.hard[int(move[column] > 0), column] else None
 
     def keep_clear(self, points: Floats, path: Floats, shown: Floats) -> None:
         """Let points pass their ends on a hard side by no more than was demonstrated.
