@@ -177,6 +177,13 @@ def test_radians_are_refused_where_degrees_were_shown_and_a_far_start_is_noted()
     assert "'b' starts at 0, but" in planner.plan(scene=Scene(state={"a": 0, "b": 0})).notes[-1]
 
 
+def test_a_state_may_give_joints_that_never_moved():
+    channels = (Channel("a", Role.JOINT), Channel("b", Role.JOINT), Channel("grip", Role.GRIPPER))
+    demo, labels = through("a", [(0.3, 1, grip) for grip in (1, 1, 0, 0)], "a", channels)
+    plan = planner_of([demo], [labels]).plan(scene=Scene(state={"a": 0.3, "b": 1}))
+    assert plan.positions[[0, -1]] == pytest.approx(np.array([(0.3, 1, 1), (0.3, 1, 0)]))
+
+
 def test_one_demonstration_is_not_enough_to_follow_a_cube(example):
     planner = planner_of(example[0][:1], example[1][:1])
     with pytest.raises(KinemeError, match="follows 'red_cube'"):

@@ -62,7 +62,8 @@ class Stage:
             if given and group.role in _OTHER_UNITS:
                 point = np.array([found[column] for column in given])
                 names = ", ".join(self._anatomy.channels[column].name for column in given)
-                self._refuse_other_units(names, point, given, group.role)
+                weights = self._envelope.weights[given]
+                self._refuse_other_units(names, point, given, weights, group.role)
         twins = {self._anatomy.twin(column): value for column, value in found.items()}
         return {column: value for column, value in (twins | found).items() if column is not None}
 
@@ -166,13 +167,10 @@ class Stage:
         )
 
     def _refuse_other_units(
-        self, what: str, values: Floats, columns: list[int], role: Role
+        self, what: str, values: Floats, columns: list[int], weights: Floats, role: Role
     ) -> None:
         """Refuse values that lie far from the demonstrations, and among them in another unit."""
         envelope = self._envelope
-        weights = envelope.weights[columns]
-        if not weights.any():  # An object's, which are on the hand's scale.
-            weights = envelope.weights[self._anatomy.hands[0].position[0]]
         distance = np.max(envelope.beyond(values, columns) * weights)
         for factor in _OTHER_UNITS[role] if distance > FAR and np.count_nonzero(values) > 1 else ():
             fits = np.max(envelope.beyond(values * factor, columns) * weights) < FAR / 2
@@ -210,8 +208,10 @@ class Stage:
                 f"The pose of {name!r} must be a position of {size} numbers, "
                 "or x, y, z, qw, qx, qy, qz, or the position and the three angles recorded for it."
             )
-        columns = (body or self._anatomy.hands[0]).position
-        self._refuse_other_units(repr(name), pose[: len(columns)], columns, Role.POSITION)
+        hand = self._anatomy.hands[0]
+        columns = (body or hand).position
+        weight = self._envelope.weights[hand.position[:1]]  # Objects are on the hand's scale.
+        self._refuse_other_units(repr(name), pose[: len(columns)], columns, weight, Role.POSITION)
         if len(pose) == POSE_SIZE:
             pose[3:] = _unit(pose[3:], name)
         usual = self.poses.get(name, pose)
